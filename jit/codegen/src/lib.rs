@@ -1,0 +1,1 @@
+//! Lowering SSA to machine code through Cranelift.

@@ -1,0 +1,1 @@
+//! The meaning of Java's operations in Cranelift IR.

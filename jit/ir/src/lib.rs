@@ -1,0 +1,1 @@
+//! SSA built from bytecode, and the passes over it.

@@ -1,0 +1,1 @@
+//! Finding a JDK and reading its boot classes and libraries.

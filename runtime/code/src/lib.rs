@@ -1,0 +1,1 @@
+//! The code cache and what the runtime knows about compiled frames.

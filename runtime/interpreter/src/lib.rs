@@ -1,0 +1,1 @@
+//! The register form of bytecode and the handlers that run it.

@@ -1,0 +1,1 @@
+//! What the class library and native code ask of a VM.

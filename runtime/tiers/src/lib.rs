@@ -1,0 +1,1 @@
+//! Choosing, compiling and installing hot methods.

@@ -1,0 +1,1 @@
+//! Classes, threads, monitors and frames.
