@@ -1,0 +1,139 @@
+//! The settings of one VM, as the command line and the environment give them.
+
+use std::path::PathBuf;
+
+use crate::Assertions;
+use crate::pattern::method_matches;
+
+/// Which of the interpreter and the compiler run methods.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Mixed,
+    Interpret,
+    CompileAll,
+}
+
+/// Which classes are verified.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Verify {
+    None,
+    /// All but those of the boot loader.
+    #[default]
+    Remote,
+    All,
+}
+
+/// One `--patch-module`: folders and jars whose classes replace or extend a module's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModulePatch {
+    pub module: String,
+    pub paths: Vec<PathBuf>,
+}
+
+/// Sizes are in bytes. `None` leaves the choice to the VM.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Every system property that the command line implies, each name once. They override the VM's defaults.
+    pub properties: Vec<(String, String)>,
+    /// What `RuntimeMXBean.getInputArguments` returns.
+    pub vm_arguments: Vec<String>,
+    pub jdk: Option<PathBuf>,
+
+    pub max_heap: Option<usize>,
+    pub initial_heap: Option<usize>,
+    pub young_size: Option<usize>,
+    pub stack_size: Option<usize>,
+    pub max_metaspace: Option<usize>,
+    /// The memory to size the heap by, in place of the machine's.
+    pub max_ram: Option<usize>,
+    /// The share of that memory that the heap may take when `max_heap` is `None`.
+    pub max_ram_percentage: f64,
+    pub active_processor_count: Option<usize>,
+
+    pub mode: Mode,
+    /// A thread waits for the compilation that it asks for.
+    pub batch: bool,
+    pub print_compilation: bool,
+    pub perf_map: bool,
+    /// Method patterns; see [`Options::may_compile`].
+    pub compile_only: Vec<String>,
+    pub compile_exclude: Vec<String>,
+
+    pub verbose_class: bool,
+    pub verify: Verify,
+    pub enable_preview: bool,
+    pub assertions: Assertions,
+    pub boot_append: Vec<PathBuf>,
+    pub patch_modules: Vec<ModulePatch>,
+
+    pub verbose_gc: bool,
+    /// Collect at every Nth opportunity.
+    pub gc_stress: Option<u32>,
+    pub finalization: bool,
+    pub disable_explicit_gc: bool,
+    pub exit_on_out_of_memory: bool,
+
+    /// `-Xrs`: leave SIGINT, SIGTERM, SIGHUP and SIGQUIT alone.
+    pub reduce_signals: bool,
+    /// A `NullPointerException` says what was null.
+    pub show_code_details: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            properties: Vec::new(),
+            vm_arguments: Vec::new(),
+            jdk: None,
+            max_heap: None,
+            initial_heap: None,
+            young_size: None,
+            stack_size: None,
+            max_metaspace: None,
+            max_ram: None,
+            max_ram_percentage: 25.0,
+            active_processor_count: None,
+            mode: Mode::default(),
+            batch: false,
+            print_compilation: false,
+            perf_map: false,
+            compile_only: Vec::new(),
+            compile_exclude: Vec::new(),
+            verbose_class: false,
+            verify: Verify::default(),
+            enable_preview: false,
+            assertions: Assertions::default(),
+            boot_append: Vec::new(),
+            patch_modules: Vec::new(),
+            verbose_gc: false,
+            gc_stress: None,
+            finalization: true,
+            disable_explicit_gc: false,
+            exit_on_out_of_memory: false,
+            reduce_signals: false,
+            show_code_details: true,
+        }
+    }
+}
+
+impl Options {
+    pub fn property(&self, name: &str) -> Option<&str> {
+        self.properties.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The heap's limit on a machine with this much memory.
+    pub fn max_heap_for(&self, physical_memory: usize) -> usize {
+        self.max_heap.unwrap_or_else(|| {
+            let share = self.max_ram.unwrap_or(physical_memory) as f64 * self.max_ram_percentage / 100.0;
+            (share as usize).max(self.initial_heap.unwrap_or(0))
+        })
+    }
+
+    /// Whether `-XX:CompileCommand` lets the JIT compile a method. The class name may use `.` or `/`.
+    pub fn may_compile(&self, class_name: impl AsRef<[u8]>, method_name: impl AsRef<[u8]>) -> bool {
+        let matches = |pattern: &String| method_matches(pattern, class_name.as_ref(), method_name.as_ref());
+        (self.compile_only.is_empty() || self.compile_only.iter().any(matches))
+            && !self.compile_exclude.iter().any(matches)
+    }
+}
