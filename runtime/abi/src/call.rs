@@ -1,0 +1,91 @@
+//! How Java code is called, and the table of runtime functions that it calls.
+//!
+//! Every method, however it runs, has one signature in Cranelift's `tail` convention:
+//! `(method, slot 0, .., slot 4) -> (value, thrown)`, all 64-bit integers, with the thread in the pinned register.
+//! Arguments are numbered as the callee's locals: a `long` or `double` is in the first of its two slots. Floats travel
+//! as their bits. Only the low 32 bits of an `int` or `float` slot mean anything; smaller types are extended to `int`.
+//! Further slots go in [`ThreadHead::arguments`](crate::ThreadHead::arguments). A callee ignores surplus arguments.
+
+pub const REGISTER_ARGUMENTS: usize = 5;
+/// The class-file limit, plus an appendix and a member name.
+pub const MAX_ARGUMENT_SLOTS: usize = 258;
+
+/// How a call ended. If `thrown` is not zero, the exception is in the thread and `value` means nothing.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Completion {
+    pub value: u64,
+    pub thrown: u64,
+}
+
+macro_rules! table {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $entry:ident,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(u8)]
+        pub enum $name { $($(#[$doc])* $entry,)* }
+
+        impl $name {
+            pub const ALL: &[$name] = &[$($name::$entry,)*];
+            pub const COUNT: usize = Self::ALL.len();
+        }
+    };
+}
+
+table! {
+    /// Runtime functions that may collect, throw or run Java code. Each is a safepoint and yields a [`Completion`].
+    Helper {
+        /// `()`: stops at a safepoint if one is wanted. Never throws.
+        Poll,
+        /// `()`: at a method's entry. As `Poll`, or throws `StackOverflowError`.
+        CheckStack,
+        /// `(class) -> object`. The class is initialised, or being initialised by this thread.
+        NewInstance,
+        /// `(array class, length) -> array`. Throws for a negative length.
+        NewArray,
+        /// `(array class, dimensions) -> array`, with the lengths in the thread's `arguments` from index 0.
+        NewMultiArray,
+        /// `(object)`, not null.
+        MonitorEnter,
+        /// `(object)`, not null.
+        MonitorExit,
+        /// `(class)`
+        InitializeClass,
+        /// `(object)`: at the end of `Object.<init>`, for an object whose class has a finaliser.
+        RegisterFinalizer,
+        /// `(fault, a, b)`: makes and throws the exception for a [`Fault`].
+        Throw,
+    }
+}
+
+table! {
+    /// Exceptions that bytecodes raise, with the operands that their messages need.
+    Fault {
+        NullPointer,
+        DivisionByZero,
+        /// `(index, length)`
+        IndexOutOfBounds,
+        /// `(the object's class, the target class)`
+        ClassCast,
+        /// `(the value's class)`
+        ArrayStore,
+        /// `(the receiver's class, the interface)`
+        NotImplemented,
+    }
+}
+
+table! {
+    /// Plain C functions that neither collect nor throw, called through `ThreadHead::leaves`.
+    Leaf {
+        /// `(class: u32, target: u32) -> u32`
+        IsSubtype,
+        /// `(f32, f32) -> f32`
+        FloatRemainder,
+        /// `(f64, f64) -> f64`
+        DoubleRemainder,
+        /// `(destination, source, bytes: usize)`; the ranges may overlap.
+        CopyBytes,
+        /// `(destination, source, count: usize)`: copies heap references, with the collector's barriers.
+        CopyReferences,
+    }
+}

@@ -1,0 +1,75 @@
+//! The layout of Java objects: a 32-bit mark, a 32-bit class word, then fields or a length and elements.
+
+pub const MARK: usize = 0;
+/// The class word: the address of the object's [`ClassHead`](crate::ClassHead).
+pub const CLASS: usize = 4;
+pub const HEADER_SIZE: usize = 8;
+pub const ARRAY_LENGTH: usize = 8;
+pub const ALIGNMENT: usize = 8;
+
+/// A reference in the heap is its address shifted right by this much. Anywhere else it is the full address.
+pub const REFERENCE_SHIFT: u32 = 3;
+pub const REFERENCE_SIZE: usize = 4;
+
+/// The offset of element 0 in an array whose elements take `1 << element_shift` bytes.
+pub const fn array_base(element_shift: u8) -> usize {
+    if element_shift == 3 { 16 } else { 12 }
+}
+
+pub const fn array_size(element_shift: u8, length: usize) -> usize {
+    (array_base(element_shift) + (length << element_shift)).next_multiple_of(ALIGNMENT)
+}
+
+pub const fn compress(address: usize) -> u32 {
+    (address >> REFERENCE_SHIFT) as u32
+}
+
+pub const fn decompress(reference: u32) -> usize {
+    (reference as usize) << REFERENCE_SHIFT
+}
+
+/// The bits of the mark. A new object's mark is zero.
+pub mod mark {
+    pub const LOCK_MASK: u32 = 0b11;
+    pub const UNLOCKED: u32 = 0b00;
+    /// The owner is the thread that has the object on its lock stack.
+    pub const THIN: u32 = 0b01;
+    /// The payload is an index into the monitor table, and the monitor keeps the hash.
+    pub const INFLATED: u32 = 0b10;
+    /// Seen only during a collection.
+    pub const FORWARDED: u32 = 0b11;
+    pub const SELF_FORWARDED: u32 = 0b100;
+    pub const AGE_SHIFT: u32 = 3;
+    pub const MAX_AGE: u32 = 15;
+    /// The payload is the identity hash, or zero before one is asked for.
+    pub const PAYLOAD_SHIFT: u32 = 7;
+}
+
+/// Hidden fields of a `java.lang.Class` object. The class's static fields follow its instance fields, references
+/// first, starting at [`Shape::instance_size`](crate::Shape::instance_size).
+pub mod mirror {
+    /// `u32`: the size of this object in bytes, statics included.
+    pub const SIZE: usize = 8;
+    /// `u32`: how many static references there are.
+    pub const STATIC_REFERENCES: usize = 12;
+    /// `u32`: the class word of the class that this object stands for. Primitive types have classes too.
+    pub const CLASS: usize = 16;
+}
+
+/// Fields of `java.lang.ref.Reference`.
+pub mod reference {
+    pub const REFERENT: usize = 8;
+    /// Not null once a final reference has been handed to the finaliser.
+    pub const NEXT: usize = 16;
+    /// Links the pending list.
+    pub const DISCOVERED: usize = 20;
+}
+
+/// Hidden fields of a `java.lang.invoke.MemberName`.
+pub mod member_name {
+    /// `u32`: the address of the resolved [`MethodHead`](crate::MethodHead), or a field's offset.
+    pub const TARGET: usize = 8;
+    /// `u32`: for a virtual call the offset of the method's slot in a class, for an interface call its offset in the
+    /// table of the interface that declares it.
+    pub const SLOT: usize = 12;
+}
