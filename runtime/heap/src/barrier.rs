@@ -1,0 +1,103 @@
+//! Reading and writing references in the heap, with the write barrier.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+use tubruk_abi::memory::{CARD_DIRTY, CARD_SHIFT, CARD_TABLE};
+use tubruk_abi::object::{REFERENCE_SIZE, compress, decompress};
+
+/// # Safety
+/// `slot` is the address of a reference field or element of an object in the heap.
+#[inline(always)]
+unsafe fn cell<'a>(slot: usize) -> &'a AtomicU32 {
+    // SAFETY: slots are mapped and aligned.
+    unsafe { AtomicU32::from_ptr(slot as *mut u32) }
+}
+
+/// The full address in a slot, or zero.
+///
+/// # Safety
+/// `slot` is the address of a reference field or element of an object in the heap.
+#[inline(always)]
+pub unsafe fn load_reference(slot: usize) -> usize {
+    // SAFETY: the caller's promise.
+    decompress(unsafe { cell(slot) }.load(Relaxed))
+}
+
+/// # Safety
+/// As [`load_reference`], and `value` is an object or zero.
+#[inline(always)]
+pub unsafe fn store_reference(slot: usize, value: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        store_unrecorded(slot, value);
+        dirty_card(slot);
+    }
+}
+
+/// A store without the barrier.
+///
+/// # Safety
+/// As [`store_reference`].
+#[inline(always)]
+pub(crate) unsafe fn store_unrecorded(slot: usize, value: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { cell(slot) }.store(compress(value), Relaxed);
+}
+
+/// # Safety
+/// `address` is in the heap.
+#[inline(always)]
+pub(crate) unsafe fn dirty_card(address: usize) {
+    // SAFETY: the card table covers the heap.
+    unsafe { AtomicU8::from_ptr((CARD_TABLE + (address >> CARD_SHIFT)) as *mut u8) }.store(CARD_DIRTY, Relaxed);
+}
+
+/// The barrier for references that were written to these addresses by other means.
+///
+/// # Safety
+/// The range is empty or in the heap.
+#[inline]
+pub unsafe fn dirty_cards(range: Range<usize>) {
+    if range.is_empty() {
+        return;
+    }
+    for card in range.start >> CARD_SHIFT..((range.end - 1) >> CARD_SHIFT) + 1 {
+        // SAFETY: the caller's promise.
+        unsafe { dirty_card(card << CARD_SHIFT) };
+    }
+}
+
+/// Copies `count` references between slots that may overlap. No other thread sees part of a reference.
+///
+/// # Safety
+/// Both addresses start `count` reference slots in the heap.
+#[inline]
+pub unsafe fn copy_references(destination: usize, source: usize, count: usize) {
+    // Vector moves keep their aligned 32-bit lanes whole, and volatile stops the loops from becoming a `memmove`,
+    // which may copy by bytes.
+    #[cfg(target_arch = "x86_64")]
+    type Lanes = std::arch::x86_64::__m128i;
+    #[cfg(not(target_arch = "x86_64"))]
+    type Lanes = [u32; 4];
+    #[derive(Clone, Copy)]
+    #[repr(C, packed(4))]
+    struct Group(Lanes);
+
+    let bytes = count * REFERENCE_SIZE;
+    let grouped = bytes - bytes % size_of::<Group>();
+    let groups = (0..grouped / size_of::<Group>()).map(|index| index * size_of::<Group>());
+    let singles = (grouped / REFERENCE_SIZE..count).map(|index| index * REFERENCE_SIZE);
+    // SAFETY: every offset is inside both ranges.
+    unsafe {
+        let group = |at| ((destination + at) as *mut Group).write_volatile(((source + at) as *const Group).read());
+        let single = |at| cell(destination + at).store(cell(source + at).load(Relaxed), Relaxed);
+        if destination.wrapping_sub(source) >= bytes {
+            groups.for_each(group);
+            singles.for_each(single);
+        } else {
+            singles.rev().for_each(single);
+            groups.rev().for_each(group);
+        }
+        dirty_cards(destination..destination + bytes);
+    }
+}

@@ -1,0 +1,148 @@
+//! An object as the collectors see it: its header, its size and where its references are.
+
+use std::ops::Range;
+use tubruk_abi::object::{ARRAY_LENGTH, CLASS, MARK, REFERENCE_SIZE, array_base, array_size, mirror};
+use tubruk_abi::{Shape, ShapeKind};
+
+/// The size in bytes, aligned.
+///
+/// # Safety
+/// `address` is an object with a complete header.
+#[inline]
+pub unsafe fn object_size(address: usize) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { Object::at(address) }.size()
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Object {
+    pub address: usize,
+    pub shape: &'static Shape,
+}
+
+impl Object {
+    /// # Safety
+    /// `address` is an object with a complete header, and stays one while the result is used.
+    #[inline(always)]
+    pub unsafe fn at(address: usize) -> Self {
+        // SAFETY: a class word is the address of a shape.
+        Self { address, shape: unsafe { &*(((address + CLASS) as *const u32).read() as usize as *const Shape) } }
+    }
+
+    #[inline(always)]
+    fn word(self, offset: usize) -> u32 {
+        // SAFETY: the callers name only fields that this kind of object has.
+        unsafe { ((self.address + offset) as *const u32).read() }
+    }
+
+    #[inline(always)]
+    pub fn mark(self) -> u32 {
+        self.word(MARK)
+    }
+
+    #[inline(always)]
+    pub fn class_word(self) -> u32 {
+        std::ptr::from_ref(self.shape) as usize as u32
+    }
+
+    /// The class that a mirror stands for, once it has one.
+    pub fn mirrored_class(self) -> Option<u32> {
+        (self.shape.kind == ShapeKind::Mirror).then(|| self.word(mirror::CLASS)).filter(|&class| class != 0)
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        match self.shape.kind {
+            ShapeKind::PrimitiveArray | ShapeKind::ReferenceArray => {
+                array_size(self.shape.element_shift, self.word(ARRAY_LENGTH) as usize)
+            }
+            ShapeKind::Mirror => self.word(mirror::SIZE) as usize,
+            _ => self.shape.instance_size as usize,
+        }
+    }
+
+    /// Whether this is a `java.lang.ref.Reference`, whose referent is not among its strong slots.
+    #[inline(always)]
+    pub fn has_referent(self) -> bool {
+        use ShapeKind::*;
+        matches!(self.shape.kind, SoftReference | WeakReference | FinalReference | PhantomReference)
+    }
+
+    /// Gives the addresses of each run of adjacent strong slots.
+    #[inline(always)]
+    pub fn strong_slots(self, mut visit: impl FnMut(Range<usize>)) {
+        let run = |offset: usize, count: u32| {
+            self.address + offset..self.address + offset + count as usize * REFERENCE_SIZE
+        };
+        for fields in self.shape.references {
+            visit(run(fields.offset as usize, fields.count));
+        }
+        match self.shape.kind {
+            ShapeKind::ReferenceArray => visit(run(array_base(REFERENCE_SIZE.ilog2() as u8), self.word(ARRAY_LENGTH))),
+            ShapeKind::Mirror => visit(run(self.shape.instance_size as usize, self.word(mirror::STATIC_REFERENCES))),
+            _ => {}
+        }
+    }
+
+    /// Gives every slot, a referent included.
+    #[inline(always)]
+    pub fn all_slots(self, mut visit: impl FnMut(usize)) {
+        self.strong_slots(|run| each_slot(run, &mut visit));
+        if self.has_referent() {
+            visit(self.address + tubruk_abi::object::reference::REFERENT);
+        }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn each_slot(run: Range<usize>, mut visit: impl FnMut(usize)) {
+    let mut slot = run.start;
+    while slot < run.end {
+        visit(slot);
+        slot += REFERENCE_SIZE;
+    }
+}
+
+/// Copies an object. The destination is apart from the source or below it.
+///
+/// # Safety
+/// Both ranges are mapped and aligned, and `size` is not zero.
+#[inline(always)]
+pub(crate) unsafe fn copy_object(from: usize, to: usize, size: usize) {
+    /// Up to here, a call to `memmove` costs more than it saves.
+    const SMALL: usize = 64;
+    let (from, to) = (from as *const u64, to as *mut u64);
+    // SAFETY: the caller's promise. Each arm reads everything before it writes, and the two halves may overlap.
+    unsafe {
+        unsafe fn halves<const WORDS: usize>(from: *const u64, to: *mut u64, words: usize) {
+            // SAFETY: `WORDS <= words`, so both halves are inside the object.
+            unsafe {
+                let head = from.cast::<[u64; WORDS]>().read();
+                let tail = from.add(words - WORDS).cast::<[u64; WORDS]>().read();
+                to.cast::<[u64; WORDS]>().write(head);
+                to.add(words - WORDS).cast::<[u64; WORDS]>().write(tail);
+            }
+        }
+        match size {
+            16..=32 => halves::<2>(from, to, size / 8),
+            33..=SMALL => halves::<4>(from, to, size / 8),
+            ..16 => to.write(from.read()),
+            _ => std::ptr::copy(from, to, size / 8),
+        }
+    }
+}
+
+/// Asks for the cache line at any address.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}

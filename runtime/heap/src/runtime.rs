@@ -1,0 +1,39 @@
+//! What a collector asks of the VM.
+
+/// Why the roots are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Every strong root, those of unloadable classes included. A visit moves the object and overwrites the header
+    /// that it leaves behind: read an object only through a slot that has been visited.
+    Young,
+    /// The roots that keep objects and classes alive. Nothing moves.
+    Mark,
+    /// Every slot that outlives this full collection, weak ones included. A visit stores the object's future address,
+    /// but objects move only after the phase: read an object only through a slot that has not been visited.
+    Update,
+}
+
+pub trait RootVisitor {
+    /// Takes a slot that holds a full address or zero. The slot must be valid during the call, and the VM lists it at
+    /// most once in a phase.
+    fn visit(&mut self, slot: *mut usize);
+}
+
+pub trait Runtime {
+    fn roots(&mut self, phase: Phase, visitor: &mut impl RootVisitor);
+
+    /// Marking found this class's mirror, or an instance of it if it is unloadable. A class may be reported again.
+    fn reached_class(&mut self, class_word: u32, visitor: &mut impl RootVisitor);
+
+    /// Marking found this class loader.
+    fn reached_loader(&mut self, loader: usize, visitor: &mut impl RootVisitor);
+
+    /// Called once in each collection, after final references have resurrected their referents. `is_live` gives
+    /// `None` for zero or a dead object. Otherwise it gives the new address in a young collection, and the same
+    /// address in a full one, whose [`Phase::Update`] follows. The shapes of dead objects are not read after this.
+    fn weak_roots(&mut self, full: bool, is_live: &mut impl FnMut(usize) -> Option<usize>);
+
+    /// Hands over a chain of `Reference` objects, linked through `DISCOVERED` and at their final addresses. The link
+    /// of `last` is null. Not called if there are none.
+    fn pending_references(&mut self, first: usize, last: usize);
+}
