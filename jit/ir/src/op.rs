@@ -1,0 +1,432 @@
+//! The operations. A comment's `[..]` lists the inputs.
+//!
+//! Nothing here checks for null, bounds or a zero divisor: guards and branches before a node do that. A class or a
+//! method is an `Int` that holds its address.
+
+use crate::graph::{Layout, Table};
+use crate::{ClassId, MethodId, ObjectId, Trap};
+use tubruk_abi::{Fault, Helper, Leaf};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ty {
+    Void,
+    Int,
+    Long,
+    Float,
+    Double,
+    Ref,
+}
+
+impl Ty {
+    /// How many argument or frame slots a value takes.
+    pub fn slots(self) -> usize {
+        match self {
+            Ty::Void => 0,
+            Ty::Long | Ty::Double => 2,
+            Ty::Int | Ty::Float | Ty::Ref => 1,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Ty::Float | Ty::Double)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    Int(i32),
+    Long(i64),
+    /// The bits of a `float`.
+    Float(u32),
+    /// The bits of a `double`.
+    Double(u64),
+    Null,
+    Object(ObjectId),
+    /// A class word.
+    Class(ClassId),
+    /// A method's address.
+    Method(MethodId),
+}
+
+impl Constant {
+    pub fn ty(self) -> Ty {
+        match self {
+            Constant::Int(_) | Constant::Class(_) | Constant::Method(_) => Ty::Int,
+            Constant::Long(_) => Ty::Long,
+            Constant::Float(_) => Ty::Float,
+            Constant::Double(_) => Ty::Double,
+            Constant::Null | Constant::Object(_) => Ty::Ref,
+        }
+    }
+
+    /// The value of a new field.
+    pub fn zero(ty: Ty) -> Constant {
+        match ty {
+            Ty::Int | Ty::Void => Constant::Int(0),
+            Ty::Long => Constant::Long(0),
+            Ty::Float => Constant::Float(0),
+            Ty::Double => Constant::Double(0),
+            Ty::Ref => Constant::Null,
+        }
+    }
+}
+
+/// A comparison of two values of one type. `U` means unsigned for integers, and "or unordered" for floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Eq,
+    /// True of unordered floats.
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    ULt,
+    ULe,
+    UGt,
+    UGe,
+}
+
+impl Relation {
+    /// The relation that holds between values of type `ty` exactly when this one does not.
+    pub fn negated(self, ty: Ty) -> Relation {
+        use Relation::*;
+        let (integer, float) = match self {
+            Eq => (Ne, Ne),
+            Ne => (Eq, Eq),
+            Lt => (Ge, UGe),
+            Le => (Gt, UGt),
+            Gt => (Le, ULe),
+            Ge => (Lt, ULt),
+            ULt => (UGe, Ge),
+            ULe => (UGt, Gt),
+            UGt => (ULe, Le),
+            UGe => (ULt, Lt),
+        };
+        if ty.is_float() { float } else { integer }
+    }
+
+    /// The same relation with its operands exchanged.
+    pub fn swapped(self) -> Relation {
+        use Relation::*;
+        match self {
+            Eq | Ne => self,
+            Lt => Gt,
+            Le => Ge,
+            Gt => Lt,
+            Ge => Le,
+            ULt => UGt,
+            ULe => UGe,
+            UGt => ULt,
+            UGe => ULe,
+        }
+    }
+}
+
+/// The result's type is the node's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Neg,
+    /// Of any numeric type.
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    /// To the nearest whole number, ties to even.
+    Nearest,
+    /// Java's conversion between two of `Int`, `Long`, `Float` and `Double`.
+    Convert,
+    /// `Int` to `Long`, with zeros above.
+    ZeroExtend,
+    /// The same bits, between `Int` and `Float` or `Long` and `Double`.
+    Reinterpret,
+    ToByte,
+    ToShort,
+    ToChar,
+    /// These three give the input's type.
+    LeadingZeros,
+    TrailingZeros,
+    BitCount,
+    ReverseBytes,
+    ReverseBits,
+}
+
+/// Java's arithmetic. Both inputs have the node's type, except that a shift's count is an `Int`, taken modulo the width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    /// An integer divisor is not zero. It may be -1.
+    Div,
+    Rem,
+    UDiv,
+    URem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    UShr,
+    RotateLeft,
+    /// As `Math.min`, for any numeric type.
+    Min,
+    Max,
+    /// The upper half of the product.
+    MulHigh,
+    UMulHigh,
+}
+
+/// How a value lies in memory. A load extends small integers to `Int`, and a store truncates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    I64,
+    F32,
+    F64,
+    /// A compressed reference.
+    Ref,
+    /// A reference as a full address, outside the heap. Only loaded.
+    Root,
+}
+
+impl Storage {
+    pub fn ty(self) -> Ty {
+        match self {
+            Storage::I8 | Storage::U8 | Storage::I16 | Storage::U16 | Storage::I32 => Ty::Int,
+            Storage::I64 => Ty::Long,
+            Storage::F32 => Ty::Float,
+            Storage::F64 => Ty::Double,
+            Storage::Ref | Storage::Root => Ty::Ref,
+        }
+    }
+
+    /// The base-2 logarithm of the size in bytes.
+    pub fn shift(self) -> u8 {
+        match self {
+            Storage::I8 | Storage::U8 => 0,
+            Storage::I16 | Storage::U16 => 1,
+            Storage::I32 | Storage::F32 | Storage::Ref => 2,
+            Storage::I64 | Storage::F64 | Storage::Root => 3,
+        }
+    }
+}
+
+/// Where an access goes. Its inputs come first among the node's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Address {
+    /// `[object]`, at a byte offset. A static field is a field of its class's mirror.
+    Field(u32),
+    /// `[array, index]`: at `array_base(shift) + (index << shift)`, by the storage's shift. The index is not negative.
+    Element,
+    /// `[object or null, Long]`: their sum.
+    Offset,
+    /// `[class or method]`, at a byte offset.
+    Metadata(u32),
+    /// `[]`: at a byte offset in the thread.
+    Thread(u32),
+}
+
+impl Address {
+    pub fn inputs(self) -> usize {
+        match self {
+            Address::Thread(_) => 0,
+            Address::Field(_) | Address::Metadata(_) => 1,
+            Address::Element | Address::Offset => 2,
+        }
+    }
+}
+
+/// A set of memory locations. Two different sets are disjoint, unless one is `Any`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Alias {
+    /// Never changes once it can be read: a class word, an array's length, most metadata.
+    Immutable,
+    /// The fields at this offset with this storage.
+    Field(u32, Storage),
+    /// The elements of all arrays with this storage. `boolean[]` counts as `I8`.
+    Elements(Storage),
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    Plain,
+    /// Happens exactly once, where it stands.
+    Opaque,
+    /// Acquire for a load, release for a store.
+    AcquireRelease,
+    Volatile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub address: Address,
+    pub storage: Storage,
+    pub alias: Alias,
+    pub order: Order,
+}
+
+/// Sequentially consistent, on `I32`, `I64` or `Ref`. Each gives the old value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    /// `[address.., expected, new]`
+    CompareExchange,
+    /// `[address.., new]`
+    Exchange,
+    /// `[address.., addend]`
+    Add,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fence {
+    Acquire,
+    Release,
+    /// Orders a constructor's stores before the object's publication.
+    StoreStore,
+    Full,
+}
+
+/// The inputs of a call are its arguments, one for each value: a `Long` or `Double` fills two slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Callee {
+    Direct(MethodId),
+    /// The method at this byte offset from the class word of input 0.
+    Virtual { slot: u32 },
+    /// The method at this byte offset in the table for `interface` of input 0's class. Throws
+    /// [`Fault::NotImplemented`] if the class has no such table.
+    Interface { interface: ClassId, slot: u32 },
+    /// `[method, arguments..]`
+    Indirect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    // In no block: made where they are used.
+    Constant(Constant),
+    /// `[field values..]`: an object that was never allocated. Only frame states and other such objects name it.
+    Virtual(Layout),
+
+    /// An argument slot, or a slot of the interpreter's frame in a graph that starts at a loop. These lead the entry
+    /// block.
+    Parameter(u16),
+    /// One input for each of the block's predecessors, in their order.
+    Phi,
+
+    Unary(Unary),
+    Binary(Binary),
+    /// `[a, b, c]`: `a * b + c`, rounded once.
+    FusedMultiplyAdd,
+    /// `[a, b]`: 1 if the relation holds, or 0.
+    Compare(Relation),
+    /// `[a, b]`: -1, 0 or 1, as `lcmp`, `fcmpl` and the like.
+    ThreeWay { unordered: i8 },
+    /// `[a, b, if it holds, if not]`
+    Select(Relation),
+    /// `[class, target class]`: 1 or 0. `interface` says that the target is known to be an interface.
+    IsSubtype { interface: bool },
+
+    /// `[address..]`
+    Load(Access),
+    /// `[address.., value]`. `barrier` asks for the collector's write barrier.
+    Store { access: Access, barrier: bool },
+    /// On a `Ref`, includes the write barrier.
+    Atomic(Atomic, Access),
+    Fence(Fence),
+    /// `[object or null, Long]`: their sum as a `Long`, for a leaf call that follows with no safepoint between.
+    AddressOf,
+    /// `[arguments..]`, in the C convention. A `Ref` is passed as its address. It may read any memory.
+    Leaf { leaf: Leaf, writes: Option<Alias> },
+    /// `[object]`: keeps it reachable up to here, and does nothing.
+    KeepAlive,
+    /// Takes the pending exception out of the thread.
+    TakeException,
+    /// `[a, b]`: deoptimises with the node's state unless the relation holds.
+    Guard(Relation, Trap),
+
+    // Safepoints. Each has a state, and all but `Poll` and `MonitorEnter` may throw: see `OnThrow`.
+    Poll,
+    CheckStack,
+    Call(Callee),
+    /// `[class]`: a zeroed instance of `size` bytes. The class is initialised.
+    New { size: u32 },
+    /// `[array class, length]`. Throws for a negative length.
+    NewArray { shift: u8 },
+    /// `[array class, lengths..]`
+    NewMultiArray,
+    /// `[object]`. Its state resumes with the lock held.
+    MonitorEnter,
+    /// `[object]`. Its state resumes with the lock released.
+    MonitorExit,
+    /// `[arguments..]`
+    Helper(Helper),
+    /// `[the fault's operands..]`: always throws.
+    Raise(Fault),
+
+    // The last node of each block is one of these.
+    Jump,
+    /// `[a, b]`: to successor 0 if the relation holds, or to successor 1.
+    Branch(Relation),
+    /// `[Int]`: by [`Graph::tables`](crate::Graph::tables), or else to successor 0.
+    Switch(Table),
+    /// To successor 1 if the node just before, which has [`OnThrow::Catch`](crate::OnThrow), threw; or to successor 0.
+    Catch,
+    /// `[value]` or `[]`
+    Return,
+    /// `[exception]`: leaves the method with it pending.
+    Throw,
+    Deoptimize(Trap),
+    /// After a `Raise`.
+    Unreachable,
+}
+
+impl Op {
+    pub fn is_floating(&self) -> bool {
+        matches!(self, Op::Constant(_) | Op::Virtual(_))
+    }
+
+    pub fn is_terminator(&self) -> bool {
+        use Op::*;
+        matches!(self, Jump | Branch(_) | Switch(_) | Catch | Return | Throw | Deoptimize(_) | Unreachable)
+    }
+
+    /// Objects may move here, and the frame may be deoptimised on return.
+    pub fn is_safepoint(&self) -> bool {
+        self.may_throw() || matches!(self, Op::Poll | Op::MonitorEnter)
+    }
+
+    pub fn may_throw(&self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            CheckStack | Call(_) | New { .. } | NewArray { .. } | NewMultiArray | MonitorExit | Helper(_) | Raise(_)
+        )
+    }
+
+    /// The result depends on the inputs alone, so equal nodes are interchangeable.
+    pub fn is_pure(&self) -> bool {
+        use Op::*;
+        match self {
+            Unary(_) | Binary(_) | FusedMultiplyAdd | Compare(_) | ThreeWay { .. } | Select(_) | IsSubtype { .. } => true,
+            Load(access) => access.alias == Alias::Immutable,
+            _ => false,
+        }
+    }
+
+    /// What the node may change, or make visible from other threads.
+    pub fn writes(&self) -> Option<Alias> {
+        use Op::*;
+        match *self {
+            Load(access) => (access.order != Order::Plain).then_some(Alias::Any),
+            Store { access, .. } => Some(if access.order == Order::Volatile { Alias::Any } else { access.alias }),
+            Leaf { writes, .. } => writes,
+            Fence(self::Fence::StoreStore | self::Fence::Release) => None,
+            Atomic(..) | Fence(_) | Call(_) | MonitorEnter | Helper(_) => Some(Alias::Any),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Names for the VM's things. A symbol means something only to the oracle of one compilation, which gives equal things
+//! equal symbols. No address enters the graph.
+
+use cranelift_entity::entity_impl;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ClassId(u32);
+entity_impl!(ClassId, "class");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct MethodId(u32);
+entity_impl!(MethodId, "method");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(u32);
+entity_impl!(ObjectId, "object");
+
+/// An answer of the oracle that can stop being true. Code that rests on one is discarded when it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Assumption {
+    /// The class has no subclass.
+    Leaf(ClassId),
+    /// No subclass of `class` overrides `method`.
+    NotOverridden { class: ClassId, method: MethodId },
+    /// Every class that implements `interface` is `implementor` or a subclass of it.
+    SoleImplementor { interface: ClassId, implementor: ClassId },
+    /// No subclass of the class has a finaliser.
+    NoFinalizer(ClassId),
+    CallSiteTarget { site: ObjectId, target: ObjectId },
+}
