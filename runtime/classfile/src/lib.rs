@@ -1,1 +1,34 @@
-//! Parsing, checking and analysing class files.
+//! Parsing, checking and analysing class files. This crate knows no VM.
+//!
+//! [`ClassFile::parse`] checks the format and keeps the bytes with flat tables of offsets; every accessor is a view of
+//! those bytes. [`Body`] decodes a method's instructions, and [`Blocks`], [`Liveness`] and [`ReferenceMap`] analyse it.
+
+#![forbid(unsafe_code)]
+
+pub mod access;
+mod annotation;
+mod attribute;
+mod bytecode;
+mod class;
+mod code;
+mod descriptor;
+mod error;
+mod flow;
+mod member;
+mod parse;
+mod pool;
+mod reader;
+mod verify;
+
+pub use annotation::Annotation;
+pub use bytecode::{BinaryOp, Body, Condition, Instruction, InvokeKind, Shuffle, StackEffect, Switch};
+pub use class::{BootstrapMethod, ClassFile, EnclosingMethod, InnerClass, RecordComponent, Version};
+pub use code::{Code, Handler, LocalVariable};
+pub use descriptor::{FieldType, Kind, MethodDescriptor, Parameters};
+pub use error::{ParseError, ParseErrorKind};
+pub use flow::{BitSet, Block, Blocks, Liveness, ReferenceMap, References};
+pub use member::{Field, Method, Parameter};
+pub use parse::ParseOptions;
+pub use pool::{Constant, HandleKind, MemberRef};
+pub use tubruk_mutf8::{Mutf8, Utf16};
+pub use verify::{Hierarchy, VerifyFailure, verify};

@@ -1,0 +1,11 @@
+//! Flow analyses of a verified [`Body`](crate::Body). Results own their data, so the VM may keep them.
+
+mod bit_set;
+mod blocks;
+mod liveness;
+mod references;
+
+pub use bit_set::BitSet;
+pub use blocks::{Block, Blocks};
+pub use liveness::Liveness;
+pub use references::{ReferenceMap, References};
