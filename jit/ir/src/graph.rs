@@ -143,6 +143,29 @@ impl Graph {
         }
     }
 
+    /// The value of an `Int` or `Long` constant.
+    pub fn as_integer(&self, value: Value) -> Option<i64> {
+        match self[value].op {
+            Op::Constant(Constant::Int(number)) => Some(number.into()),
+            Op::Constant(Constant::Long(number)) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// An `Int` or `Long` constant, wrapped to fit.
+    pub fn integer(&mut self, ty: Ty, number: i64) -> Value {
+        self.constant(if ty == Ty::Long { Constant::Long(number) } else { Constant::Int(number as i32) })
+    }
+
+    /// Takes `from` out of the predecessors of `to`, with its inputs to the phis there.
+    pub fn remove_predecessor(&mut self, from: Block, to: Block) {
+        let index = self.predecessor_index(from, to);
+        self[to].predecessors.remove(index);
+        for &phi in &self.blocks[to].phis {
+            self.nodes[phi].inputs.remove(index);
+        }
+    }
+
     pub fn terminator(&self, block: Block) -> Value {
         *self[block].nodes.last().expect("a finished block has a terminator")
     }

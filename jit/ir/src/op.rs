@@ -5,7 +5,7 @@
 
 use crate::graph::{Layout, Table};
 use crate::{ClassId, MethodId, ObjectId, Trap};
-use tubruk_abi::{Fault, Helper, Leaf};
+use tubruk_abi::{Fault, Helper, Leaf, object};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
@@ -246,11 +246,18 @@ impl Address {
 pub enum Alias {
     /// Never changes once it can be read: a class word, an array's length, most metadata.
     Immutable,
-    /// The fields at this offset with this storage.
-    Field(u32, Storage),
+    /// The field that this class declares at this offset.
+    Field(ClassId, u32),
     /// The elements of all arrays with this storage. `boolean[]` counts as `I8`.
     Elements(Storage),
     Any,
+}
+
+impl Alias {
+    /// Whether a write to this set can change something in `read`.
+    pub fn clobbers(self, read: Alias) -> bool {
+        read != Alias::Immutable && (self == read || self == Alias::Any || read == Alias::Any)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -269,6 +276,24 @@ pub struct Access {
     pub storage: Storage,
     pub alias: Alias,
     pub order: Order,
+}
+
+impl Access {
+    pub const CLASS: Access = Access::immutable(Address::Field(object::CLASS as u32), Storage::I32);
+    pub const LENGTH: Access = Access::immutable(Address::Field(object::ARRAY_LENGTH as u32), Storage::I32);
+
+    pub const fn immutable(address: Address, storage: Storage) -> Access {
+        Access { address, storage, alias: Alias::Immutable, order: Order::Plain }
+    }
+
+    /// An access that is never merged with another or moved.
+    pub const fn unaliased(address: Address, storage: Storage) -> Access {
+        Access { address, storage, alias: Alias::Any, order: Order::Plain }
+    }
+
+    pub const fn element(storage: Storage) -> Access {
+        Access { address: Address::Element, storage, alias: Alias::Elements(storage), order: Order::Plain }
+    }
 }
 
 /// Sequentially consistent, on `I32`, `I64` or `Ref`. Each gives the old value.
@@ -368,6 +393,7 @@ pub enum Op {
     Raise(Fault),
 
     // The last node of each block is one of these.
+    /// Until the loop passes are done, the jump into a loop has the state at the loop's head.
     Jump,
     /// `[a, b]`: to successor 0 if the relation holds, or to successor 1.
     Branch(Relation),
@@ -379,6 +405,7 @@ pub enum Op {
     Return,
     /// `[exception]`: leaves the method with it pending.
     Throw,
+    /// `[]`, or `[exception]` to make pending first.
     Deoptimize(Trap),
     /// After a `Raise`.
     Unreachable,
@@ -387,6 +414,10 @@ pub enum Op {
 impl Op {
     pub fn is_floating(&self) -> bool {
         matches!(self, Op::Constant(_) | Op::Virtual(_))
+    }
+
+    pub fn is_allocation(&self) -> bool {
+        matches!(self, Op::New { .. } | Op::NewArray { .. } | Op::NewMultiArray)
     }
 
     pub fn is_terminator(&self) -> bool {

@@ -48,12 +48,14 @@ pub enum Reason {
     TypeProfile,
     /// The arguments were not those for which an intrinsic is written.
     Intrinsic,
-    /// A check that was moved out of a loop failed.
+    /// An invariant check that was moved out of a loop failed.
     LoopPredicate,
+    /// A loop's counter would not keep its indices in bounds.
+    RangePredicate,
 }
 
 impl Reason {
-    pub const ALL: [Reason; 11] = [
+    pub const ALL: [Reason; 12] = [
         Reason::Unreached,
         Reason::Unresolved,
         Reason::Exception,
@@ -65,6 +67,7 @@ impl Reason {
         Reason::TypeProfile,
         Reason::Intrinsic,
         Reason::LoopPredicate,
+        Reason::RangePredicate,
     ];
 }
 
