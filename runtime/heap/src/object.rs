@@ -1,7 +1,7 @@
 //! An object as the collectors see it: its header, its size and where its references are.
 
 use std::ops::Range;
-use tubruk_abi::object::{ARRAY_LENGTH, CLASS, MARK, REFERENCE_SIZE, array_base, array_size, mirror};
+use tubruk_abi::object::{ARRAY_LENGTH, CLASS, MARK, REFERENCE_SIZE, array_base, array_size, mirror, reference};
 use tubruk_abi::{Shape, ShapeKind};
 
 /// The size in bytes, aligned.
@@ -89,17 +89,18 @@ impl Object {
     pub fn all_slots(self, mut visit: impl FnMut(usize)) {
         self.strong_slots(|run| each_slot(run, &mut visit));
         if self.has_referent() {
-            visit(self.address + tubruk_abi::object::reference::REFERENT);
+            visit(self.address + reference::REFERENT);
         }
     }
 }
 
+/// Goes backwards, so that what is pushed on a stack comes off in the order of the fields.
 #[inline(always)]
 pub(crate) fn each_slot(run: Range<usize>, mut visit: impl FnMut(usize)) {
-    let mut slot = run.start;
-    while slot < run.end {
+    let mut slot = run.end;
+    while slot > run.start {
+        slot -= REFERENCE_SIZE;
         visit(slot);
-        slot += REFERENCE_SIZE;
     }
 }
 

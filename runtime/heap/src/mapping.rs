@@ -1,0 +1,95 @@
+//! Anonymous memory. A page costs nothing until it is written.
+
+use std::io;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+
+/// Spaces start at multiples of this and give memory back in such units, so huge pages stay whole.
+pub const HUGE_PAGE: usize = 2 << 20;
+
+pub struct Mapping(Range<usize>);
+
+impl Mapping {
+    /// Fails if anything is mapped there already.
+    pub fn fixed(range: Range<usize>) -> io::Result<Self> {
+        let mapping = Self::new(range.start, range.len(), libc::MAP_FIXED_NOREPLACE)?;
+        // Older kernels take the address as a mere hint.
+        if mapping.0 == range { Ok(mapping) } else { Err(io::ErrorKind::AddrInUse.into()) }
+    }
+
+    fn new(address: usize, size: usize, flags: i32) -> io::Result<Self> {
+        let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: no existing mapping is replaced.
+        let start = unsafe { libc::mmap(address as *mut _, size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(Self(start as usize..start as usize + size))
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: this value owns the range.
+        unsafe { libc::munmap(self.0.start as *mut _, self.0.len()) };
+    }
+}
+
+/// Only advice: a kernel without transparent huge pages refuses it, which is fine.
+pub fn prefer_huge_pages(range: Range<usize>) {
+    // SAFETY: the contents do not change.
+    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE) };
+}
+
+/// Gives pages back, and tells whether that worked. If so, they read as zero.
+///
+/// # Safety
+/// The range is whole pages of a [`Mapping`], and nothing needs their contents.
+pub unsafe fn release(range: Range<usize>) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_DONTNEED) == 0 }
+}
+
+/// A type for which all-zero bytes are a value.
+pub trait Zeroable {}
+impl Zeroable for u32 {}
+impl Zeroable for u64 {}
+impl Zeroable for std::sync::atomic::AtomicU32 {}
+
+/// A large, sparsely used array that starts as zeros.
+pub struct Table<T>(Mapping, PhantomData<T>);
+
+impl<T: Zeroable> Table<T> {
+    pub fn new(length: usize) -> io::Result<Self> {
+        Ok(Self(Mapping::new(0, length * size_of::<T>(), 0)?, PhantomData))
+    }
+
+    /// Back to zeros, which take no memory.
+    pub fn clear(&mut self) {
+        // SAFETY: the range is the whole mapping, and it is not borrowed.
+        unsafe {
+            if !release(self.0.0.clone()) {
+                self.as_mut_ptr().write_bytes(0, self.len());
+            }
+        }
+    }
+}
+
+impl<T: Zeroable> Deref for Table<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        let Range { start, end } = self.0.0;
+        // SAFETY: the mapping is aligned, owned and initialised.
+        unsafe { std::slice::from_raw_parts(start as *const T, (end - start) / size_of::<T>()) }
+    }
+}
+
+impl<T: Zeroable> DerefMut for Table<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as `deref`, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.0.0.start as *mut T, self.len()) }
+    }
+}
