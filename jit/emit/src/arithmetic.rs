@@ -98,23 +98,18 @@ impl Emitter<'_> {
     pub fn compare_integers(&mut self, left: Value, right: Value) -> Value {
         let greater = self.ins().icmp(IntCC::SignedGreaterThan, left, right);
         let less = self.ins().icmp(IntCC::SignedLessThan, left, right);
-        self.sign_of(greater, less)
+        let difference = self.ins().isub(greater, less);
+        self.ins().sextend(I32, difference)
     }
 
     /// `fcmpg` and `dcmpg` if `nan_is_greater`, else `fcmpl` and `dcmpl`.
     pub fn compare_floats(&mut self, left: Value, right: Value, nan_is_greater: bool) -> Value {
-        let (greater, less) = if nan_is_greater {
-            (FloatCC::UnorderedOrGreaterThan, FloatCC::LessThan)
-        } else {
-            (FloatCC::GreaterThan, FloatCC::UnorderedOrLessThan)
-        };
-        let greater = self.ins().fcmp(greater, left, right);
-        let less = self.ins().fcmp(less, left, right);
-        self.sign_of(greater, less)
-    }
-
-    fn sign_of(&mut self, greater: Value, less: Value) -> Value {
-        let difference = self.ins().isub(greater, less);
-        self.ins().sextend(I32, difference)
+        // Both comparisons are false of NaN. Cranelift lacks the unordered ones on aarch64.
+        let (high, low) = if nan_is_greater { (right, left) } else { (left, right) };
+        let above = self.ins().fcmp(FloatCC::GreaterThan, high, low);
+        let not_below = self.ins().fcmp(FloatCC::GreaterThanOrEqual, high, low);
+        let count = self.ins().iadd(above, not_below);
+        let (count, one) = (self.ins().uextend(I32, count), self.int(I32, 1));
+        if nan_is_greater { self.ins().isub(one, count) } else { self.ins().isub(count, one) }
     }
 }

@@ -13,3 +13,6 @@ pub const METADATA: Range<usize> = 0x2000_0000..0x8000_0000;
 
 /// Every address that a compressed reference can name.
 pub const HEAP: Range<usize> = 0x8000_0000..1 << (32 + crate::object::REFERENCE_SHIFT);
+
+/// The executable view of the code cache. Any call in it is direct, and it reaches metadata by a relative address.
+pub const CODE: Range<usize> = 0x1800_0000..0x2000_0000;

@@ -1,1 +1,20 @@
-//! The code cache and what the runtime knows about compiled frames.
+//! The code cache, and what the runtime knows about compiled frames.
+//!
+//! The compiler makes an [`Image`]: machine code, relocations and [`Metadata`], with no address in it.
+//! [`Code::install`] binds its symbols and copies it into the cache, and [`Code::at`] finds it again from a return
+//! address. A [`Site`] then tells where the frame's references are and how to rebuild it for the interpreter.
+
+mod arch;
+mod cache;
+mod code;
+mod image;
+mod site;
+mod traps;
+
+pub use cache::{CacheError, Routine, Usage, usage};
+pub use code::{Code, Symbols};
+pub use image::{
+    FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SavedRegister, SiteKind, SiteRecord, SlotRecord,
+    Source, Target, Trap,
+};
+pub use site::{Frame, Site, SlotValue};

@@ -1,0 +1,37 @@
+//! aarch64. The thread is in x21, and any call may overwrite x16.
+
+use std::ops::Range;
+
+use super::PATCH_SIZE;
+
+/// `ldr x16, [x21, offset]; br x16`
+pub fn jump_through_thread(offset: usize) -> [u8; 8] {
+    let load = 0xf940_02b0 | (offset as u64 / 8) << 10;
+    (load | 0xd61f_0200 << 32).to_le_bytes()
+}
+
+/// `bl trampoline`
+pub fn deoptimizing_call(at: usize, trampoline: usize) -> [u8; PATCH_SIZE] {
+    (0x9400_0000 | (trampoline.wrapping_sub(at) >> 2) as u32 & 0x3ff_ffff).to_le_bytes()
+}
+
+pub fn flush_instructions(range: Range<usize>) {
+    unsafe extern "C" {
+        fn __clear_cache(start: usize, end: usize);
+    }
+    // SAFETY: the range is mapped, and the routine changes no memory.
+    unsafe { __clear_cache(range.start, range.end) }
+}
+
+pub fn program_counter(context: &libc::ucontext_t) -> usize {
+    context.uc_mcontext.pc as usize
+}
+
+/// Makes an interrupted thread go on as if it had called the `deoptimize` stub.
+///
+/// # Safety
+/// The thread was running compiled code, which has saved its link register.
+pub unsafe fn call_deoptimize(context: &mut libc::ucontext_t, return_address: usize, trampoline: usize) {
+    context.uc_mcontext.regs[30] = return_address as u64;
+    context.uc_mcontext.pc = trampoline as u64;
+}

@@ -1,0 +1,102 @@
+//! Reading a suspended compiled frame: its references, its inlined methods and their slots.
+
+use crate::{Code, FrameRecord, Resume, SiteKind, SiteRecord, Source, Trap};
+
+/// A call in compiled code.
+#[derive(Clone, Copy)]
+pub struct Site<'c> {
+    pub code: &'c Code,
+    pub(crate) record: &'c SiteRecord,
+}
+
+/// One of the methods that are running at a site.
+#[derive(Clone, Copy)]
+pub struct Frame<'c> {
+    code: &'c Code,
+    record: &'c FrameRecord,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotValue {
+    /// A primitive or null.
+    Bits(u64),
+    Reference(usize),
+}
+
+impl<'c> Site<'c> {
+    pub fn kind(self) -> SiteKind {
+        self.record.kind
+    }
+
+    /// The speculation that failed, if this is a trap instruction.
+    pub fn trap(self) -> Option<Trap> {
+        matches!(self.kind(), SiteKind::Trap | SiteKind::TrapWithException).then(|| {
+            let trap = self.code.metadata.traps[usize::from(self.record.trap)];
+            Trap { method: self.code.methods()[trap.method as usize], ..trap }
+        })
+    }
+
+    /// The words that hold references, which may be null, in the frame at `frame_pointer`. Each comes once.
+    pub fn references(self, frame_pointer: usize) -> impl Iterator<Item = *mut usize> + 'c {
+        let run = &self.code.metadata.references[self.record.references as usize..];
+        run[1..=usize::from(run[0])].iter().map(move |&home| home_address(self.code, frame_pointer, home).cast())
+    }
+
+    /// The innermost method. [`Frame::caller`] leads outwards.
+    pub fn innermost(self) -> Frame<'c> {
+        Frame { code: self.code, record: &self.code.metadata.frames[self.record.frame as usize] }
+    }
+
+    /// Innermost first.
+    pub fn frames(self) -> impl Iterator<Item = Frame<'c>> {
+        std::iter::successors(Some(self.innermost()), |frame| frame.caller())
+    }
+}
+
+impl<'c> Frame<'c> {
+    /// The address of the method.
+    pub fn method(self) -> u32 {
+        self.code.methods()[usize::from(self.record.method)]
+    }
+
+    pub fn bci(self) -> u32 {
+        self.record.bci
+    }
+
+    pub fn resume(self) -> Resume {
+        self.record.resume
+    }
+
+    /// The frame into which this one is inlined.
+    pub fn caller(self) -> Option<Frame<'c>> {
+        let record = self.code.metadata.frames.get(self.record.caller as usize)?;
+        Some(Frame { record, ..self })
+    }
+
+    /// The live slots in ascending order, numbered as in an interpreter frame, with their values.
+    ///
+    /// # Safety
+    /// While the iterator is used, `frame_pointer` must be that of a frame that is suspended at this frame's site.
+    pub unsafe fn slots(self, frame_pointer: usize) -> impl Iterator<Item = (u16, SlotValue)> + 'c {
+        let records = &self.code.metadata.slots[self.record.first_slot as usize..][..self.record.slot_count as usize];
+        let home = move |home| home_address(self.code, frame_pointer, home);
+        records.iter().map(move |record| {
+            // SAFETY: the caller vouches for the frame, and the code stored each home that its state names.
+            let value = unsafe {
+                match record.source {
+                    Source::Home32(index) => SlotValue::Bits(home(index).cast::<u32>().read().into()),
+                    Source::Home64(index) => SlotValue::Bits(home(index).read()),
+                    Source::HomeReference(index) => SlotValue::Reference(home(index).read() as usize),
+                    Source::Immediate(value) => SlotValue::Bits(i64::from(value) as u64),
+                    Source::Constant(index) => SlotValue::Bits(self.code.metadata.constants[usize::from(index)]),
+                    Source::Object(index) => SlotValue::Reference(self.code.object(index)),
+                }
+            };
+            (record.slot, value)
+        })
+    }
+}
+
+fn home_address(code: &Code, frame_pointer: usize, home: u16) -> *mut u64 {
+    (frame_pointer.wrapping_add_signed(code.metadata.homes as isize) as *mut u64).wrapping_add(home.into())
+}
