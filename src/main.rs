@@ -1,1 +1,64 @@
-fn main() {}
+//! The `tubruk` command: reads the command line, finds a JDK and hands over to the VM.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use tubruk_boot::{BootError, Jar, Jdk};
+use tubruk_options::{Action, Host, Launch, Stream, Target, UsageError};
+
+struct Process;
+
+impl Host for Process {
+    fn variable(&self, name: &str) -> Option<OsString> {
+        env::var_os(name)
+    }
+
+    fn note(&mut self, line: &str) {
+        print(Stream::Stderr, &format!("{line}\n"));
+    }
+}
+
+fn main() -> ExitCode {
+    launch().unwrap_or_else(|error| {
+        print(Stream::Stdout, &error.stdout);
+        print(Stream::Stderr, &error.stderr);
+        ExitCode::FAILURE
+    })
+}
+
+/// Returns only if no VM is started.
+fn launch() -> Result<ExitCode, UsageError> {
+    let (options, launch) = tubruk_options::parse(env::args_os().skip(1), &mut Process)?;
+    match &launch {
+        // Help must work where there is no JDK.
+        Launch { action: Action::Print { text, stream, status }, show_version: None, show_settings: None, .. } => {
+            print(*stream, text);
+            return Ok(ExitCode::from(*status as u8));
+        }
+        Launch { action: Action::Run(Target::Jar(path)) | Action::DryRun(Target::Jar(path)), .. } => check_jar(path)?,
+        _ => {}
+    }
+    let jdk = Jdk::find(options.jdk.as_deref()).map_err(UsageError::launcher)?;
+    tubruk_jdk::run(options, launch, jdk, tubruk_tiers::start)
+}
+
+fn check_jar(path: &str) -> Result<(), UsageError> {
+    match Jar::has_manifest(Path::new(path)) {
+        Ok(true) => Ok(()),
+        Err(BootError::Unreadable { .. }) if !Path::new(path).is_dir() => {
+            Err(UsageError::launcher(format_args!("Unable to access jarfile {path}")))
+        }
+        _ => Err(UsageError::launcher(format_args!("Invalid or corrupt jarfile {path}"))),
+    }
+}
+
+/// A closed stream is no reason to stop.
+fn print(stream: Stream, text: &str) {
+    let _ = match stream {
+        Stream::Stdout => io::stdout().write_all(text.as_bytes()),
+        Stream::Stderr => io::stderr().write_all(text.as_bytes()),
+    };
+}

@@ -20,7 +20,14 @@ pub struct Jar {
 
 impl Jar {
     pub fn open(path: &Path) -> Result<Self, BootError> {
-        Self::index(map_file(path)?).map_err(|_| BootError::Malformed { path: path.into(), format: "jar file" })
+        Self::index(map_file(path)?).map_err(|_| malformed(path))
+    }
+
+    /// Reads the directory only as far as the manifest, which comes first in most jars.
+    pub fn has_manifest(path: &Path) -> Result<bool, BootError> {
+        let archive = ZipArchive::from_slice(map_file(path)?).map_err(|_| malformed(path))?;
+        let mut entries = archive.entries().map_while(Result::ok);
+        Ok(entries.any(|entry| entry.file_path().as_bytes() == b"META-INF/MANIFEST.MF"))
     }
 
     fn index(data: Mmap) -> Result<Self, rawzip::Error> {
@@ -44,6 +51,10 @@ impl Jar {
             _ => None,
         }
     }
+}
+
+fn malformed(path: &Path) -> BootError {
+    BootError::Malformed { path: path.into(), format: "jar file" }
 }
 
 fn inflate(deflated: &[u8], size: usize) -> Option<Vec<u8>> {

@@ -1,0 +1,212 @@
+//! Every flag that has an effect. The parser, `--help` and the check of `docs/launcher.md` all read this table.
+
+use crate::error::Outcome;
+use crate::flag::Effect::{self, Action, Launcher, Parse, Set};
+use crate::flag::Form::{self, Joined, Optional, Separate, Switch};
+use crate::flag::{Flag, Found};
+use crate::settings::{Settings, number, optional_size, size};
+use crate::{Mode, Stream, UsageError};
+
+pub(crate) static SECTIONS: [(&str, &[Flag]); 6] = [
+    ("What to run", RUN),
+    ("Modules", MODULES),
+    ("Memory", MEMORY),
+    ("Compilation", COMPILATION),
+    ("Classes and the process", PROCESS),
+    ("Information", INFORMATION),
+];
+
+const fn flag(names: &'static [&'static str], form: Form, help: &'static str, effect: Effect) -> Flag {
+    Flag { names, form, help, effect }
+}
+
+const fn separate(value: &'static str, missing: &'static str) -> Form {
+    Separate { value, missing }
+}
+
+const fn modules(value: &'static str) -> Form {
+    separate(value, "modules to be specified")
+}
+
+const MODULE_PATH: Form = separate("PATH", "module path specification");
+const SIZE: Form = Joined("SIZE");
+
+#[rustfmt::skip]
+const RUN: &[Flag] = &[
+    flag(&["--class-path", "-classpath", "-cp"], separate("PATH", "class path specification"),
+        "Folders and jars to load classes from; a last part of * means every jar of the folder",
+        Launcher(|c, f| c.set_class_path(f.value))),
+    flag(&["-jar"], Switch, "Run the main class of a jar",
+        Action(|c, f| c.expect_jar(f))),
+    flag(&["--module", "-m"], separate("MODULE[/CLASS]", "module name"), "Run the main class of a module",
+        Action(|c, f| c.set_module(f))),
+    flag(&["--source"], separate("VERSION", "source version"), "Run a source file of any name, as this version of Java",
+        Launcher(|c, f| c.expect_source(f))),
+    flag(&["--dry-run"], Switch, "Load the main class and stop",
+        Action(|c, _| store(&mut c.dry_run, true))),
+    flag(&["--jdk"], separate("DIR", "a JDK folder"), "Use this JDK 25's class library",
+        Set(|s, f| s.options.jdk = Some(f.value.into()))),
+    flag(&["-D"], Joined("NAME=VALUE"), "Set a system property",
+        Parse(Settings::define)),
+    flag(&["--enable-preview"], Switch, "Allow classes that use preview features",
+        Set(|s, _| s.options.enable_preview = true)),
+    flag(&["--disable-@files"], Switch, "Expand no more argument files",
+        Launcher(|_, _| {})),
+];
+
+#[rustfmt::skip]
+const MODULES: &[Flag] = &[
+    flag(&["--module-path", "-p"], MODULE_PATH, "Modules, and folders of modules",
+        Set(|s, f| s.set_property("jdk.module.path", f.value))),
+    flag(&["--upgrade-module-path"], MODULE_PATH, "Modules that replace upgradeable ones of the JDK",
+        Set(|s, f| s.set_property("jdk.module.upgrade.path", f.value))),
+    flag(&["--add-modules"], modules("MODULE,..."), "More root modules, or ALL-DEFAULT, ALL-SYSTEM or ALL-MODULE-PATH",
+        Set(|s, f| s.add_module_property("addmods", f.value))),
+    flag(&["--limit-modules"], modules("MODULE,..."), "Hide every module that these do not need",
+        Set(|s, f| s.set_property("jdk.module.limitmods", f.value))),
+    flag(&["--add-reads"], modules("MODULE=TARGET,..."), "Let a module read others",
+        Set(|s, f| s.add_module_property("addreads", f.value))),
+    flag(&["--add-exports"], modules("MODULE/PACKAGE=TARGET,..."), "Export a package",
+        Set(|s, f| s.add_module_property("addexports", f.value))),
+    flag(&["--add-opens"], modules("MODULE/PACKAGE=TARGET,..."), "Open a package to reflection",
+        Set(|s, f| s.add_module_property("addopens", f.value))),
+    flag(&["--patch-module"], modules("MODULE=PATH"), "Replace or add classes of a module",
+        Parse(Settings::patch_module)),
+    flag(&["--enable-native-access"], modules("MODULE,..."), "Let modules, or ALL-UNNAMED, use native code",
+        Set(|s, f| s.add_module_property("enable.native.access", f.value))),
+    flag(&["--illegal-native-access="], Joined("MODE"), "What other modules get: allow, warn or deny",
+        Set(|s, f| s.set_property("jdk.module.illegal.native.access", f.value))),
+    flag(&["--sun-misc-unsafe-memory-access="], Joined("MODE"), "For sun.misc.Unsafe: allow, warn, debug or deny",
+        Parse(Settings::set_unsafe_access)),
+    flag(&["--list-modules"], Switch, "List the observable modules and exit",
+        Launcher(|c, _| c.action = Some(crate::Action::ListModules))),
+    flag(&["--describe-module", "-d"], separate("MODULE", "module name"), "Describe a module and exit",
+        Launcher(|c, f| c.action = Some(crate::Action::DescribeModule(f.value.into())))),
+    flag(&["--validate-modules"], Switch, "Check the module path and exit",
+        Launcher(|c, _| {
+            c.set_property("jdk.module.validation", "true");
+            c.action = Some(crate::Action::ValidateModules);
+        })),
+    flag(&["--show-module-resolution"], Switch, "Show how modules are resolved",
+        Launcher(|c, _| c.set_property("jdk.module.showModuleResolution", "true"))),
+];
+
+#[rustfmt::skip]
+const MEMORY: &[Flag] = &[
+    flag(&["-Xmx", "-XX:MaxHeapSize="], SIZE, "The heap's limit",
+        Parse(Settings::set_max_heap)),
+    flag(&["-Xms", "-XX:InitialHeapSize="], SIZE, "The heap's first size",
+        Parse(|s, f| store(&mut s.options.initial_heap, optional_size(f, "initial heap")?))),
+    flag(&["-Xmn", "-XX:MaxNewSize="], SIZE, "The young generation's size",
+        Parse(|s, f| store(&mut s.options.young_size, optional_size(f, "initial young generation")?))),
+    flag(&["-Xss"], SIZE, "A thread's stack",
+        Parse(|s, f| s.set_stack_size(f, 1))),
+    flag(&["-XX:ThreadStackSize="], Joined("KILOBYTES"), "A thread's stack",
+        Parse(|s, f| s.set_stack_size(f, 1024))),
+    flag(&["-XX:MaxMetaspaceSize="], SIZE, "The limit on class metadata",
+        Parse(|s, f| store(&mut s.options.max_metaspace, Some(size(f)?)))),
+    flag(&["-XX:MaxDirectMemorySize="], SIZE, "The limit on direct buffers",
+        Parse(|s, f| size(f).map(|limit| s.set_property("sun.nio.MaxDirectMemorySize", &limit.to_string())))),
+    flag(&["-XX:MaxRAM="], SIZE, "Size the heap as if the machine had this much memory",
+        Parse(|s, f| store(&mut s.options.max_ram, Some(size(f)?)))),
+    flag(&["-XX:MaxRAMPercentage="], Joined("PERCENT"), "The heap's share of memory without -Xmx; 25 by default",
+        Parse(|s, f| store(&mut s.options.max_ram_percentage, number(f, 0.0, 100.0)?))),
+    flag(&["-XX:+DisableExplicitGC"], Switch, "Make System.gc do nothing",
+        Set(|s, f| s.options.disable_explicit_gc = f.is_on())),
+    flag(&["-XX:+ExitOnOutOfMemoryError"], Switch, "Exit in place of throwing OutOfMemoryError",
+        Set(|s, f| s.options.exit_on_out_of_memory = f.is_on())),
+    flag(&["--finalization="], Joined("MODE"), "Whether finalisers run: enabled or disabled",
+        Parse(Settings::set_finalization)),
+    flag(&["--gc-stress"], Optional('=', "N"), "Move objects and verify the heap at every Nth opportunity",
+        Parse(Settings::set_gc_stress)),
+    flag(&["-verbose:gc", "-Xlog:gc"], Switch, "Print a line for each collection",
+        Set(|s, _| s.options.verbose_gc = true)),
+];
+
+#[rustfmt::skip]
+const COMPILATION: &[Flag] = &[
+    flag(&["-Xmixed"], Switch, "Interpret, and compile hot methods; the default",
+        Set(|s, _| s.options.mode = Mode::Mixed)),
+    flag(&["-Xint"], Switch, "Only interpret",
+        Set(|s, _| s.options.mode = Mode::Interpret)),
+    flag(&["-Xcomp"], Switch, "Compile methods at their first call",
+        Set(|s, _| (s.options.mode, s.options.batch) = (Mode::CompileAll, true))),
+    flag(&["-Xbatch"], Switch, "Wait for each compilation",
+        Set(|s, _| s.options.batch = true)),
+    flag(&["-XX:-BackgroundCompilation"], Switch, "The same as -Xbatch",
+        Set(|s, f| s.options.batch = !f.is_on())),
+    flag(&["-XX:CompileCommand="], Joined("COMMAND,PATTERN"),
+        "With compileonly or exclude, choose the methods to compile, as in exclude,java.util.*::get*",
+        Set(Settings::add_compile_command)),
+    flag(&["-XX:CompileOnly="], Joined("PATTERN,..."), "Compile only these methods",
+        Set(|s, f| s.options.compile_only.extend(f.value.split(',').map(Into::into)))),
+    flag(&["--print-compilation", "-XX:+PrintCompilation"], Switch,
+        "Print a line on standard error for each compilation, deoptimisation and failure",
+        Set(|s, f| s.options.print_compilation = f.is_on())),
+    flag(&["--perf-map"], Switch, "Write /tmp/perf-PID.map, from which perf names compiled code",
+        Set(|s, _| s.options.perf_map = true)),
+];
+
+#[rustfmt::skip]
+const PROCESS: &[Flag] = &[
+    flag(&["-enableassertions", "-ea"], Optional(':', "NAME"), "Enable assertions: all, in a class, or in a package...",
+        Set(|s, f| s.set_assertions(f, true))),
+    flag(&["-disableassertions", "-da"], Optional(':', "NAME"), "Disable assertions likewise",
+        Set(|s, f| s.set_assertions(f, false))),
+    flag(&["-enablesystemassertions", "-esa"], Switch, "Enable assertions in the boot loader's classes",
+        Set(|s, _| s.options.assertions.system_default = true)),
+    flag(&["-disablesystemassertions", "-dsa"], Switch, "Disable assertions in the boot loader's classes",
+        Set(|s, _| s.options.assertions.system_default = false)),
+    flag(&["-Xbootclasspath/a:"], Joined("PATH"), "More folders and jars for the boot loader",
+        Set(Settings::append_boot_path)),
+    flag(&["-Xverify"], Optional(':', "WHICH"), "Verify all classes, none, or remote (all but boot classes; the default)",
+        Parse(Settings::set_verify)),
+    flag(&["-noverify"], Switch, "The same as -Xverify:none",
+        Set(|s, _| s.options.verify = s.no_verification())),
+    flag(&["-verbose:class", "-verbose", "-Xlog:class+load"], Switch, "Print a line for each class that is loaded",
+        Set(|s, _| s.options.verbose_class = true)),
+    flag(&["-XX:-ShowCodeDetailsInExceptionMessages"], Switch, "Give a NullPointerException no message",
+        Set(|s, f| s.options.show_code_details = f.is_on())),
+    flag(&["-XX:ActiveProcessorCount="], Joined("N"), "Act as if the machine had this many processors",
+        Parse(|s, f| {
+            let count = usize::try_from(number(f, -1, i32::MAX)?).ok();
+            store(&mut s.options.active_processor_count, count.filter(|&count| count > 0))
+        })),
+    flag(&["-Xrs", "-XX:+ReduceSignalUsage"], Switch, "Leave SIGINT, SIGTERM, SIGHUP and SIGQUIT alone",
+        Set(|s, f| s.options.reduce_signals = f.is_on())),
+    flag(&["-XX:VMOptionsFile="], Joined("FILE"), "Read more VM flags from a file",
+        Parse(|_, _| Err(UsageError::flag("A VM options file may not refer to a VM options file.")))),
+    flag(&["-XX:+IgnoreUnrecognizedVMOptions"], Switch, "Skip unknown and unsupported flags, except agents",
+        Set(|_, _| {})),
+    flag(&["-server", "-client"], Switch, "No effect: there is one VM",
+        Launcher(|_, _| {})),
+    flag(&["-javaagent:", "-agentlib:", "-agentpath:", "-Xrun"], Joined("AGENT"), "An error: agents are not supported",
+        Parse(refuse_agent)),
+];
+
+#[rustfmt::skip]
+const INFORMATION: &[Flag] = &[
+    flag(&["--version", "-version"], Switch, "Print the version and exit",
+        Action(|c, f| c.print_version(stream(f)))),
+    flag(&["--show-version", "-showversion"], Switch, "Print the version and go on",
+        Launcher(|c, f| c.show_version = Some(stream(f)))),
+    flag(&["-XshowSettings"], Optional(':', "SECTION"), "Print settings: all, vm, properties, locale, security or system",
+        Launcher(|c, f| c.show_settings = Some(f.word.into()))),
+    flag(&["-Xdiag"], Switch, "Print a stack trace when the main class does not load",
+        Launcher(|c, _| c.set_property("sun.java.launcher.diag", "true"))),
+    flag(&["--help", "--help-extra", "-help", "-h", "-?", "-X"], Switch, "Print the flags and exit",
+        Action(|c, f| c.print_help(stream(f)))),
+];
+
+fn store<T>(place: &mut T, value: T) -> Outcome {
+    *place = value;
+    Ok(())
+}
+
+fn stream(flag: Found) -> Stream {
+    if flag.word.starts_with("--") { Stream::Stdout } else { Stream::Stderr }
+}
+
+fn refuse_agent(_: &mut Settings, flag: Found) -> Outcome {
+    Err(UsageError::flag(format_args!("Tubruk does not support agents: {}", flag.word)))
+}
