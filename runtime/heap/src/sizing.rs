@@ -209,3 +209,59 @@ impl Sizing {
         self.eden = self.eden.min(self.max_eden);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sizing(max: usize) -> Sizing {
+        Sizing::new(HeapConfig { max, initial: None, young: None, stress: false }).unwrap()
+    }
+
+    /// Where eden settles if the program allocates a megabyte in a millisecond, and each collection takes so long.
+    fn settle(sizing: &mut Sizing, pause_micros: u64, survival: f64) -> usize {
+        for _ in 0..30 {
+            sizing.after_young(Sample {
+                running: Duration::from_millis((sizing.eden / MB) as u64),
+                pause: Duration::from_micros(pause_micros),
+                needed: 16,
+                young_before: sizing.eden,
+                young_after: 0,
+                old_before: 0,
+                old_after: (sizing.eden as f64 * survival) as usize,
+            });
+        }
+        sizing.eden
+    }
+
+    #[test]
+    fn eden_follows_the_overhead_within_bounds() {
+        let sizing = &mut sizing(4096 * MB);
+        assert_eq!(settle(sizing, 50, 0.01), FIRST_EDEN);
+        assert!((16 * MB..=32 * MB).contains(&settle(sizing, 2000, 0.01)));
+        assert!((48 * MB..=200 * MB).contains(&settle(sizing, 1_000_000, 0.01)));
+        assert_eq!(settle(sizing, 5, 0.01), FIRST_EDEN);
+    }
+
+    #[test]
+    fn eden_stays_small_while_everything_survives() {
+        assert_eq!(settle(&mut sizing(4096 * MB), 20_000, 1.0), FIRST_EDEN);
+    }
+
+    #[test]
+    fn a_plan_fits_the_maximum_and_has_room_for_the_allocation() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..100_000 {
+            let max = rng.usize(2..200) * MB;
+            let mut up_to = |size: usize| (rng.usize(..=size) >> rng.u32(..16)) / 8 * 8;
+            let old_used = max - up_to(max);
+            let (survivor_used, needed) = (up_to(max - old_used), up_to(max));
+            let plan = sizing(max).plan(old_used, survivor_used, needed);
+            assert_eq!(plan.is_some(), old_used + survivor_used + needed <= max);
+            if let Some(Capacities { old, eden, survivor }) = plan {
+                assert!(old + eden + survivor.max(survivor_used) <= max);
+                assert!(needed <= if needed >= large_size(eden) { old - old_used } else { eden });
+            }
+        }
+    }
+}
