@@ -12,18 +12,22 @@ pub const REFERENCE_SHIFT: u32 = 3;
 pub const REFERENCE_SIZE: usize = 4;
 
 /// The offset of element 0 in an array whose elements take `1 << element_shift` bytes.
+#[inline]
 pub const fn array_base(element_shift: u8) -> usize {
     if element_shift == 3 { 16 } else { 12 }
 }
 
+#[inline]
 pub const fn array_size(element_shift: u8, length: usize) -> usize {
     (array_base(element_shift) + (length << element_shift)).next_multiple_of(ALIGNMENT)
 }
 
+#[inline]
 pub const fn compress(address: usize) -> u32 {
     (address >> REFERENCE_SHIFT) as u32
 }
 
+#[inline]
 pub const fn decompress(reference: u32) -> usize {
     (reference as usize) << REFERENCE_SHIFT
 }

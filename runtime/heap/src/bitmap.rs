@@ -38,6 +38,7 @@ impl Bitmap {
     }
 
     /// The address, if it is that of a marked object.
+    #[inline]
     pub fn survivor(&self, address: usize) -> Option<usize> {
         (address != 0 && self.is_set(address)).then_some(address)
     }
@@ -66,6 +67,7 @@ impl Bitmap {
         }
     }
 
+    #[inline]
     pub fn bytes_set_in(&self, block: usize) -> usize {
         self.0[block].count_ones() as usize * ALIGNMENT
     }

@@ -14,6 +14,7 @@ pub struct CardTable {
     _memory: Mapping,
 }
 
+#[inline]
 fn entry(card: usize) -> *mut u8 {
     debug_assert!(card <= HEAP.end >> CARD_SHIFT);
     (CARD_TABLE + card) as *mut u8

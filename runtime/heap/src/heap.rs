@@ -92,8 +92,11 @@ impl Heap {
 
     pub fn usage(&self) -> Usage {
         let history = *lock(&self.history);
-        let pool = |space: &Space, max, used_after_collection| {
-            PoolUsage { used: space.used(), committed: space.capacity(), max, used_after_collection }
+        let pool = |space: &Space, max, used_after_collection| PoolUsage {
+            used: space.used(),
+            committed: space.capacity(),
+            max,
+            used_after_collection,
         };
         Usage {
             eden: pool(&self.spaces.eden, self.largest.eden, 0),

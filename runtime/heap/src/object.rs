@@ -71,9 +71,8 @@ impl Object {
     /// Gives the addresses of each run of adjacent strong slots.
     #[inline(always)]
     pub fn strong_slots(self, mut visit: impl FnMut(Range<usize>)) {
-        let run = |offset: usize, count: u32| {
-            self.address + offset..self.address + offset + count as usize * REFERENCE_SIZE
-        };
+        let run =
+            |offset: usize, count: u32| self.address + offset..self.address + offset + count as usize * REFERENCE_SIZE;
         for fields in self.shape.references {
             visit(run(fields.offset as usize, fields.count));
         }
@@ -115,6 +114,7 @@ pub(crate) unsafe fn copy_object(from: usize, to: usize, size: usize) {
     let (from, to) = (from as *const u64, to as *mut u64);
     // SAFETY: the caller's promise. Each arm reads everything before it writes, and the two halves may overlap.
     unsafe {
+        #[inline(always)]
         unsafe fn halves<const WORDS: usize>(from: *const u64, to: *mut u64, words: usize) {
             // SAFETY: `WORDS <= words`, so both halves are inside the object.
             unsafe {

@@ -172,7 +172,8 @@ impl Sizing {
         let live = sample.old_after;
         let next = Cycle { live_at_start: live, full_pause: sample.pause, ..Cycle::default() };
         let cycle = std::mem::replace(&mut self.cycle, next);
-        let share = sample.pause.as_secs_f64() / (cycle.elapsed + sample.running + sample.pause).as_secs_f64().max(1e-9);
+        let share =
+            sample.pause.as_secs_f64() / (cycle.elapsed + sample.running + sample.pause).as_secs_f64().max(1e-9);
         let entered = sample.old_before - cycle.live_at_start;
         self.promotion_was_wasted = live.saturating_sub(cycle.live_at_start) < entered / 2;
         self.expected_promotion /= 2;
@@ -200,7 +201,7 @@ impl Sizing {
         self.recent_pauses = self.recent_pauses / 2.0 + sample.pause.as_secs_f64();
         self.recent_time = self.recent_time / 2.0 + (sample.running + sample.pause).as_secs_f64();
         let relative = self.eden as f64 / (12 * MB + sample.old_after / 8) as f64;
-        let tolerated = self.recent_time * 0.03 * relative * relative.sqrt();
+        let tolerated = self.recent_time * 0.04 * relative * relative;
         if self.recent_pauses > tolerated && (growth_helps || self.eden < sample.old_after / 8) {
             self.eden = (self.eden / 2 * 3).next_multiple_of(2 * MB);
         } else if self.recent_pauses < tolerated / 8.0 {

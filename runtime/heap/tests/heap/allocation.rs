@@ -24,7 +24,8 @@ fn threads_get_disjoint_zeroed_buffers() {
             buffers
         };
         let mut buffers =
-            std::thread::scope(|scope| [(); 3].map(|_| scope.spawn(fill)).map(|thread| thread.join().unwrap())).concat();
+            std::thread::scope(|scope| [(); 3].map(|_| scope.spawn(fill)).map(|thread| thread.join().unwrap()))
+                .concat();
         buffers.sort_by_key(|buffer| buffer.start);
         assert!(buffers.windows(2).all(|pair| pair[0].end == pair[1].start && pair[0].end % 8 == 0));
         assert_eq!(heap.usage().eden.used, heap.usage().eden.committed);

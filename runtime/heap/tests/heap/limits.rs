@@ -81,9 +81,8 @@ fn thrashing_ends_in_failure() {
     let before = vm.heap.totals().full.count;
     // Each array lives long enough to be promoted, in the last 100 KB of the heap.
     vm.roots.0.resize(60, 0);
-    let failed = (0..100_000).any(|turn| {
-        vm.allocate(Class::Bytes, KB - 12).map(|array| vm.roots.0[1 + turn % 59] = array).is_none()
-    });
+    let failed = (0..100_000)
+        .any(|turn| vm.allocate(Class::Bytes, KB - 12).map(|array| vm.roots.0[1 + turn % 59] = array).is_none());
     assert!(failed && vm.heap.totals().full.count - before <= 8, "{:?}", vm.heap.totals());
     assert!(vm.allocate(Class::Bytes, KB).is_some(), "the handler gets what is left");
 }
