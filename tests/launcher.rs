@@ -34,7 +34,7 @@ fn make_fixtures(root: &Path) {
     write("Wrong.java", b"class Wrong { int main( }");
     write("linked.mf", b"Main-Class: App\nClass-Path: lib/app.jar\nAdd-Opens: java.base/java.lang\n");
     write("flags", b"# settings\r\n-cp \"cla\\\r\n   sses\"\r\n-Dtext='two\\twords' App\r\nproperty text");
-    tool("javac", "-d classes src/App.java src/Edition.java");
+    tool("javac", "--release 17 -d classes src/App.java src/Edition.java");
     tool("javac", "--release 21 -d classes21 src21/Edition.java");
     tool("javac", "-d mods/app module/module-info.java module/p/Main.java");
     fs::create_dir(root.join("lib")).unwrap();
@@ -78,7 +78,10 @@ fn same(status: i32, lines: &[&str]) {
 #[test]
 fn class_paths() {
     let shown = "App property java.class.path sun.java.command sun.java.launcher";
-    same(0, &[&format!("-cp absent:classes {shown}"), &format!("--class-path=lib/* {shown}"), "--dry-run -cp classes App"]);
+    same(
+        0,
+        &[&format!("-cp absent:classes {shown}"), &format!("--class-path=lib/* {shown}"), "--dry-run -cp classes App"],
+    );
     same_with(0, shown, |vm| run(vm.env("CLASSPATH", "lib/*")));
     same_with(0, shown, |vm| run(vm.current_dir(FIXTURES.join("classes"))));
     same(0, &["-Xbootclasspath/a:classes App loader", "-Xbootclasspath/a:lib/app.jar App loader"]);
@@ -98,7 +101,10 @@ fn bad_jars() {
 
 #[test]
 fn bad_main_classes() {
-    same(1, &["Absent", "Absent.java", "-cp classes Edition", "-cp renamed Other", "-cp truncated App", "-cp magic App"]);
+    same(
+        1,
+        &["Absent", "Absent.java", "-cp classes Edition", "-cp renamed Other", "-cp truncated App", "-cp magic App"],
+    );
     same(1, &["-cp future App"]);
 }
 
@@ -120,7 +126,8 @@ fn source_files() {
 #[test]
 fn argument_files_and_variables() {
     assert_eq!(same_with(0, "@flags", run).stdout, "two\twords\n");
-    let variables = [("JDK_JAVA_OPTIONS", "-cp classes -Da=2"), ("JAVA_TOOL_OPTIONS", "-Da=1 -Db=1"), ("_JAVA_OPTIONS", "-Dc=3")];
+    let variables =
+        [("JDK_JAVA_OPTIONS", "-cp classes -Da=2"), ("JAVA_TOOL_OPTIONS", "-Da=1 -Db=1"), ("_JAVA_OPTIONS", "-Dc=3")];
     same_with(0, "-Dc=0 App property a b c", |vm| run(vm.envs(variables)));
     same_with(1, "App", |vm| run(vm.env("JDK_JAVA_OPTIONS", "-jar")));
     same(1, &["@absent", "@lib", "@@flags"]);
@@ -141,7 +148,10 @@ fn assertions() {
 
 #[test]
 fn bad_flags() {
-    same(1, &["-foo", "--foo", "-XX:+Foo", "-XX:UseSerialGC", "-Xmxfoo", "-Xmx1m App", "-Xms64m -Xmx32m App", "-Xss2g"]);
+    same(
+        1,
+        &["-foo", "--foo", "-XX:+Foo", "-XX:UseSerialGC", "-Xmxfoo", "-Xmx1m App", "-Xms64m -Xmx32m App", "-Xss2g"],
+    );
     same(1, &["-cp", "-m", "--add-opens", "--patch-module x", "--finalization=x", "-Xbootclasspath/p:x"]);
     same(0, &["-XX:+Foo -XX:+IgnoreUnrecognizedVMOptions -XX:+UseSerialGC -Xshare:off -cp classes App echo x"]);
 }
@@ -174,7 +184,8 @@ fn signals_run_the_hooks() {
 
 #[test]
 fn version_and_help_go_to_the_stream_that_their_spelling_picks() {
-    for (short, long, text) in [("-version", "--version", &*common::jdk().version), ("-help", "--help", "--gc-stress")] {
+    for (short, long, text) in [("-version", "--version", &*common::jdk().version), ("-help", "--help", "--gc-stress")]
+    {
         let (short, long) = (ours(short), ours(long));
         assert!(short.status == 0 && short.stdout.is_empty() && short.stderr.contains(text), "{short:?}");
         assert!(long.status == 0 && long.stderr.is_empty() && long.stdout.contains(text), "{long:?}");
@@ -200,6 +211,7 @@ fn a_wrong_jdk_gets_one_line() {
 
 #[test]
 fn hotspot_is_never_loaded() {
-    let libraries = ours("-cp classes App libraries").stdout;
+    let maps = ours("-cp classes App libraries").stdout;
+    let libraries: String = maps.split_inclusive('\n').filter(|line| line.contains(".so")).collect();
     assert!(libraries.contains("libjava.so") && !libraries.contains("libjvm.so"), "{libraries}");
 }

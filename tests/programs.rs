@@ -16,8 +16,12 @@ use std::sync::{Arc, OnceLock};
 use common::Outcome;
 use libtest_mimic::{Arguments, Failed, Trial};
 
-const MODES: [(&str, Option<&str>); 4] =
-    [("default", None), ("interpret", Some("-Xint")), ("compile", Some("-Xcomp")), ("stress", Some("--gc-stress=1000"))];
+const MODES: [(&str, Option<&str>); 4] = [
+    ("default", None),
+    ("interpret", Some("-Xint")),
+    ("compile", Some("-Xcomp")),
+    ("stress", Some("--gc-stress=1000")),
+];
 const STDERR_LINES_SHOWN: usize = 30;
 
 struct Program {
@@ -127,7 +131,8 @@ impl Program {
 
     /// Refuses a program that shows nothing, so that two VMs cannot pass by failing alike.
     fn run_on_hotspot(&self, arguments: &[String]) -> Outcome {
-        let outcome = run_in_empty_folder(common::jdk_tool("java").arg("-XX:+IgnoreUnrecognizedVMOptions").args(arguments));
+        let outcome =
+            run_in_empty_folder(common::jdk_tool("java").arg("-XX:+IgnoreUnrecognizedVMOptions").args(arguments));
         let ended_well = match self.required_status {
             Some(status) => outcome.status == status,
             None => outcome.status >= 0 && !outcome.stderr.contains("Exception in thread \"main\""),

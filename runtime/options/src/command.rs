@@ -164,7 +164,8 @@ impl Command {
             _ => {}
         }
         if let Some(target) = &target {
-            let words: Vec<_> = [target.mode_and_name().1].into_iter().chain(arguments.iter().map(|it| &**it)).collect();
+            let words: Vec<_> =
+                [target.mode_and_name().1].into_iter().chain(arguments.iter().map(|it| &**it)).collect();
             self.set_property("sun.java.command", &words.join(" "));
         }
         self.set_property("sun.java.launcher", "SUN_STANDARD");

@@ -18,7 +18,8 @@ pub(crate) fn expand(arguments: impl Iterator<Item = String>, host: &mut dyn Hos
         for argument in words::of_variable(&value).ok_or_else(|| refuse("Unmatched quote"))? {
             let start = line.words.len();
             line.add(argument.clone())?;
-            let is_action = |word: &&String| flag::find(word).is_some_and(|it| matches!(it.effect(), Effect::Action(_)));
+            let is_action =
+                |word: &&String| flag::find(word).is_some_and(|it| matches!(it.effect(), Effect::Action(_)));
             if let Some(word) = line.words[start..].iter().find(is_action) {
                 let place = if *word == argument { String::new() } else { format!(" in {argument}") };
                 return Err(refuse(&format!("Option {word}{place} is not allowed")));
@@ -70,7 +71,9 @@ fn read(path: &str) -> Outcome<String> {
     let mut bytes = Vec::new();
     let read = file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes);
     if read.map_err(|_| UsageError::launcher(format_args!("Failed to read {path}")))? as u64 > MAX_FILE_SIZE {
-        return Err(UsageError::launcher(format_args!("Argument file size should not be larger than {MAX_FILE_SIZE}.")));
+        return Err(UsageError::launcher(format_args!(
+            "Argument file size should not be larger than {MAX_FILE_SIZE}."
+        )));
     }
     if bytes.contains(&0) {
         return Err(UsageError::launcher(format_args!("argument file `{path}' is not plain text; save it as UTF-8")));

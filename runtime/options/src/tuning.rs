@@ -22,7 +22,8 @@ pub(crate) const IGNORED_VALUES: &str = "AOTCache AutoBoxCacheMax CICompilerCoun
     InitialRAMPercentage InitiatingHeapOccupancyPercent LoopUnrollLimit MaxGCPauseMillis MaxHeapFreeRatio \
     MaxInlineLevel MaxInlineSize MaxTenuringThreshold MetaspaceSize MinHeapFreeRatio MinHeapSize MinRAMPercentage \
     NewRatio NewSize ParallelGCThreads ReservedCodeCacheSize SharedArchiveFile SoftMaxHeapSize \
-    SoftRefLRUPolicyMSPerMB StringTableSize SurvivorRatio TargetSurvivorRatio TieredStopAtLevel TypeProfileWidth UseAVX";
+    SoftRefLRUPolicyMSPerMB StringTableSize SurvivorRatio TargetSurvivorRatio TieredStopAtLevel TypeProfileWidth \
+    UseAVX";
 
 /// By how they start. A toggle that is turned off asks for nothing, and is accepted.
 pub(crate) const UNSUPPORTED: &str = "--full-version -fullversion -splash: -verbose:jni -verbose:module -Xcheck:jni \

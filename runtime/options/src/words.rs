@@ -62,7 +62,7 @@ pub(crate) fn of_file(text: &str) -> Vec<String> {
     words
 }
 
-/// The end of the line closes an open quote.
+/// The end of the line closes an open quote. A file that ends inside an escape loses the word, as in `java`.
 fn read_quoted(chars: &mut Peekable<Chars>, quote: char, word: &mut String) {
     while let Some(next) = chars.next_if(|it| !LINE_ENDS.contains(it)).filter(|&it| it != quote) {
         if next != '\\' {
@@ -75,7 +75,8 @@ fn read_quoted(chars: &mut Peekable<Chars>, quote: char, word: &mut String) {
             Some('r') => word.push('\r'),
             Some('t') => word.push('\t'),
             Some('f') => word.push('\x0c'),
-            other => word.extend(other),
+            Some(other) => word.push(other),
+            None => word.clear(),
         }
     }
 }

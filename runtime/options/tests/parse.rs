@@ -63,7 +63,8 @@ fn each_kind_of_target_sets_its_class_path_and_command() {
 
 #[test]
 fn module_flags_become_numbered_properties() {
-    let (options, _) = parse("-p mods --add-opens a/b=c --add-opens=d/e=f --patch-module m=x:y -Djdk.module.path=z -m m/C");
+    let (options, _) =
+        parse("-p mods --add-opens a/b=c --add-opens=d/e=f --patch-module m=x:y -Djdk.module.path=z -m m/C");
     for (name, value) in
         [("path", "mods"), ("addopens.0", "a/b=c"), ("addopens.1", "d/e=f"), ("patch.0", "m=x:y"), ("main", "m")]
     {
@@ -85,7 +86,10 @@ fn vm_flags_reach_the_options() {
     assert_eq!(options.property("sun.nio.MaxDirectMemorySize"), Some("16777216"));
     assert_eq!(options.jdk, Some("/j".into()));
     assert!(options.print_compilation && !options.disable_explicit_gc);
-    assert_eq!(["x.Y", "a.b.D", "a.b.C"].map(|class| options.assertions.enabled_for(class, false)), [true, false, true]);
+    assert_eq!(
+        ["x.Y", "a.b.D", "a.b.C"].map(|class| options.assertions.enabled_for(class, false)),
+        [true, false, true]
+    );
     assert!(!options.may_compile("a/B", "c") && options.may_compile("a/B", "d"));
 }
 
@@ -130,7 +134,8 @@ fn a_wildcard_stands_for_the_jars_of_a_folder() {
 
 #[test]
 fn argument_files_have_quotes_comments_and_continued_lines() {
-    let cases: [(&str, &[&str]); 8] = [
+    let cases: [(&str, &[&str]); 9] = [
+        ("a 'b\\", &["a"]),
         ("a\r\nb\tc # d\r\n#e\nf", &["a", "b", "c", "f"]),
         ("a'b c'\"d#'\"e", &["ab cd#'e"]),
         (r#"a\n "\n\t\\\q""#, &["a\\n", "\n\t\\q"]),
