@@ -11,6 +11,12 @@ macro_rules! attributes {
         }
 
         impl Attribute {
+            /// The attribute of this name, if class files of this version have it.
+            pub fn recognise(name: &Mutf8, major: u16) -> Option<Self> {
+                let attribute = [$(Self::$name,)*].into_iter().find(|known| known.name().as_bytes() == name.as_bytes());
+                attribute.filter(|attribute| major >= attribute.first_major_version())
+            }
+
             #[inline]
             pub fn name(self) -> &'static str {
                 match self {
@@ -46,6 +52,12 @@ attributes! {
     RuntimeVisibleParameterAnnotations since 49,
     RuntimeVisibleTypeAnnotations since 49,
     AnnotationDefault since 49,
+    RuntimeInvisibleAnnotations since 49,
+    RuntimeInvisibleParameterAnnotations since 49,
+    RuntimeInvisibleTypeAnnotations since 49,
+    LocalVariableTypeTable since 49,
+    Synthetic since 45,
+    Deprecated since 45,
     BootstrapMethods since 51,
     NestHost since 55,
     NestMembers since 55,

@@ -93,6 +93,11 @@ impl ClassFile {
         &self.bytes
     }
 
+    /// Where `part`, a slice of the file's bytes, starts.
+    pub(crate) fn offset_of(&self, part: &[u8]) -> usize {
+        part.as_ptr().addr() - self.bytes.as_ptr().addr()
+    }
+
     #[inline]
     pub fn version(&self) -> Version {
         self.version

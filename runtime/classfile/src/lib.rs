@@ -2,6 +2,7 @@
 //!
 //! [`ClassFile::parse`] checks the format and keeps the bytes with flat tables of offsets; every accessor is a view of
 //! those bytes. [`Body`] decodes a method's instructions, and [`Blocks`], [`Liveness`] and [`ReferenceMap`] analyse it.
+//! [`verify`] proves a class type-safe, asking the VM about other classes through [`Hierarchy`].
 
 #![forbid(unsafe_code)]
 
@@ -14,7 +15,9 @@ mod code;
 mod descriptor;
 mod error;
 mod flow;
+mod format;
 mod member;
+mod null_pointer;
 mod parse;
 mod pool;
 mod reader;
@@ -28,6 +31,7 @@ pub use descriptor::{FieldType, Kind, MethodDescriptor, Parameters};
 pub use error::{ParseError, ParseErrorKind};
 pub use flow::{BitSet, Block, Blocks, Liveness, ReferenceMap, References};
 pub use member::{Field, Method, Parameter};
+pub use null_pointer::null_pointer_message;
 pub use parse::ParseOptions;
 pub use pool::{Constant, HandleKind, MemberRef};
 pub use tubruk_mutf8::{Mutf8, Utf16};

@@ -6,7 +6,7 @@ use crate::attribute::Attribute;
 use crate::error::Truncated;
 use crate::pool::tag;
 use crate::reader::Reader;
-use crate::{ClassFile, Mutf8, ParseError, ParseErrorKind, Version};
+use crate::{ClassFile, Mutf8, ParseError, ParseErrorKind, Version, format};
 
 const MAGIC: u32 = 0xcafe_babe;
 
@@ -39,7 +39,11 @@ impl ClassFile {
         let constants = index_constants(&mut reader, name)?;
         let header = reader.position as u32;
         let mut class = Self { bytes, version, constants, header, members: Box::default(), field_count: 0, attributes: 0, bootstrap_methods: Box::default() };
-        class.check_name(expected)?;
+        if options.trusted {
+            class.check_name(expected)?;
+        } else {
+            format::check(&class, name, expected)?;
+        }
         class.index_members()?;
         class.index_bootstrap_methods()?;
         Ok(class)
@@ -79,7 +83,7 @@ impl ClassFile {
 
     fn index_bootstrap_methods(&mut self) -> Result<(), Truncated> {
         let Some(table) = self.attributes().find(Attribute::BootstrapMethods) else { return Ok(()) };
-        let start = table.as_ptr().addr() - self.bytes.as_ptr().addr();
+        let start = self.offset_of(table);
         let mut reader = Reader::new(table, 0);
         let offsets = (0..reader.u16()?).map(|_| {
             let offset = (start + reader.position) as u32;

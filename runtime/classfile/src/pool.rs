@@ -159,6 +159,12 @@ impl ClassFile {
         MemberRef { class: u16_at(data, 0), name, descriptor, is_interface: tag == tag::INTERFACE_METHOD }
     }
 
+    /// The class constant of a field or method reference.
+    #[inline]
+    pub fn member_class(&self, index: u16) -> u16 {
+        u16_at(self.entry(index).1, 0)
+    }
+
     #[inline]
     pub fn name_and_type(&self, index: u16) -> (&Mutf8, &Mutf8) {
         let data = self.entry(index).1;

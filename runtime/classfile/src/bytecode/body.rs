@@ -86,6 +86,17 @@ impl<'a> Body<'a> {
         self.inlined.as_ref().and_then(|inlined| inlined.steps.get(position as usize)).map_or(position, |step| step.bci)
     }
 
+    /// Why the subroutines could not be inlined.
+    pub(crate) fn fault(&self) -> Option<&'static str> {
+        self.inlined.as_ref()?.fault
+    }
+
+    /// Whether the instruction at `position` stands for a `jsr`'s push.
+    pub(crate) fn pushes_return_address(&self, position: u32) -> bool {
+        let step = self.inlined.as_ref().and_then(|inlined| inlined.steps.get(position as usize));
+        step.is_some_and(|step| !step.is_link && matches!(decode(self.code.bytes, step.bci).0, Raw::Jsr(_)))
+    }
+
     /// The exception handlers, in positions and in the order of matching.
     pub fn handlers(&self) -> impl Iterator<Item = Handler> + Clone {
         let (original, moved) = match &self.inlined {

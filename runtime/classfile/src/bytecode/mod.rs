@@ -6,4 +6,5 @@ mod instruction;
 mod subroutines;
 
 pub use body::Body;
+pub(crate) use decode::{Raw, decode, decode_all};
 pub use instruction::{BinaryOp, Condition, Instruction, InvokeKind, Shuffle, StackEffect, Switch};
