@@ -19,12 +19,8 @@ pub fn java_signature(slots: usize) -> Signature {
     signature
 }
 
-/// The signatures that the function has imported, by their number of arguments.
-#[derive(Default)]
-pub(crate) struct Signatures {
-    java: [Option<SigRef>; REGISTER_ARGUMENTS + 1],
-    preserving: [Option<SigRef>; REGISTER_ARGUMENTS + 1],
-}
+/// The signatures that the function has imported, each with its convention and the pattern of its integer parameters.
+pub(crate) type Signatures = Vec<(CallConv, u32, SigRef)>;
 
 impl Emitter<'_> {
     pub fn thread(&mut self) -> Value {
@@ -89,8 +85,29 @@ impl Emitter<'_> {
 
     /// The imported [`java_signature`].
     pub fn java_signature(&mut self, slots: usize) -> SigRef {
-        let builder = &mut self.builder;
-        *self.signatures.java[slots].get_or_insert_with(|| builder.import_signature(java_signature(slots)))
+        self.integer_signature(CallConv::Tail, &[I64; 1 + REGISTER_ARGUMENTS][..=slots])
+    }
+
+    /// The signature for these arguments of a Java call (`Tail`) or of `preserving_call` (`PreserveAll`). An `I32` may
+    /// stand in a slot as it is, as the upper half means nothing.
+    pub fn signature_for(&mut self, call_conv: CallConv, arguments: &[Value]) -> SigRef {
+        let mut types = [I64; 1 + REGISTER_ARGUMENTS];
+        for (ty, &argument) in types.iter_mut().zip(arguments) {
+            *ty = self.type_of(argument);
+        }
+        self.integer_signature(call_conv, &types[..arguments.len()])
+    }
+
+    fn integer_signature(&mut self, call_conv: CallConv, types: &[Type]) -> SigRef {
+        let pattern = types.iter().fold(1, |pattern, &ty| pattern << 1 | u32::from(ty == I32));
+        if let Some(known) = self.signatures.iter().find(|known| (known.0, known.1) == (call_conv, pattern)) {
+            return known.2;
+        }
+        let params = types.iter().map(|&ty| AbiParam::new(ty)).collect();
+        let returns = if call_conv == CallConv::Tail { java_signature(0).returns } else { Vec::new() };
+        let signature = self.import_signature(Signature { params, returns, call_conv });
+        self.signatures.push((call_conv, pattern, signature));
+        signature
     }
 
     pub fn method_entry(&mut self, method: Value) -> Value {
@@ -99,7 +116,7 @@ impl Emitter<'_> {
 
     /// Calls `code` as Java code. `arguments` are the method and the register slots.
     pub fn call_code(&mut self, code: Value, arguments: &[Value]) -> Inst {
-        let signature = self.java_signature(arguments.len() - 1);
+        let signature = self.signature_for(CallConv::Tail, arguments);
         self.ins().call_indirect(signature, code, arguments)
     }
 
@@ -125,12 +142,8 @@ impl Emitter<'_> {
     /// Calls a helper through `preserving_call`. The outcome is in [`Self::preserved_value`] and
     /// [`Self::preserved_thrown`].
     pub fn call_preserving(&mut self, helper: Helper, arguments: &[Value]) -> Inst {
-        let builder = &mut self.builder;
-        let signature = *self.signatures.preserving[arguments.len()].get_or_insert_with(|| {
-            let params = vec![AbiParam::new(I64); 1 + arguments.len()];
-            builder.import_signature(Signature { params, returns: Vec::new(), call_conv: CallConv::PreserveAll })
-        });
         let arguments = self.helper_arguments(helper, arguments);
+        let signature = self.signature_for(CallConv::PreserveAll, &arguments);
         let stub = self.load_thread(offset_of!(ThreadHead, preserving_call));
         self.ins().call_indirect(signature, stub, &arguments)
     }
@@ -143,7 +156,8 @@ impl Emitter<'_> {
         self.load_thread(offset_of!(ThreadHead, result) + size_of::<u64>())
     }
 
-    fn helper_arguments(&mut self, helper: Helper, arguments: &[Value]) -> Vec<Value> {
+    /// The helper's number, then the arguments as slots.
+    pub fn helper_arguments(&mut self, helper: Helper, arguments: &[Value]) -> Vec<Value> {
         let number = self.int(I64, helper as i64);
         [number].into_iter().chain(arguments.iter().map(|&argument| self.pack(argument))).collect()
     }

@@ -52,6 +52,19 @@ impl Emitter<'_> {
         entry
     }
 
+    /// 1 if `class` implements `interface`, or 0.
+    pub fn implements(&mut self, class: Value, interface: Value) -> Value {
+        let (hash, missing, done) = (self.interface_hash(interface), self.next_block(), self.next_block());
+        let result = self.append_block_param(done, I32);
+        self.find_interface(class, interface, hash, missing);
+        for (answer, next) in [(1, missing), (0, done)] {
+            let answer = self.int(I32, answer);
+            self.ins().jump(done, &[answer.into()]);
+            self.switch_to_block(next);
+        }
+        result
+    }
+
     pub fn interface_hash(&mut self, interface: Value) -> Value {
         self.load_word(interface, offset_of!(ClassHead, interface_hash))
     }

@@ -1,0 +1,110 @@
+//! Where values are: in registers, at home in the frame, or both.
+//!
+//! A value has one home for its whole life, and shares it with values whose lives do not overlap. Every safepoint lists
+//! the homes of all live references, so a home that was once stored stays right.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_codegen::ir::{self as clif, InstBuilder, Type};
+use cranelift_entity::SecondaryMap;
+use tubruk_emit::TRUSTED;
+use tubruk_ir::{Node, Op, Value};
+
+use super::{Lowering, value_type};
+use crate::liveness::Life;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Place {
+    /// The value's present name in Cranelift's function.
+    pub register: PackedOption<clif::Value>,
+    pub at_home: bool,
+}
+
+impl Place {
+    pub fn home_only() -> Place {
+        Place { register: None.into(), at_home: true }
+    }
+}
+
+pub struct Homes {
+    /// The address of the first, which Cranelift folds into each access.
+    base: clif::Value,
+    indexes: SecondaryMap<Value, Option<u16>>,
+    /// For each home, where the life of its last tenant ends.
+    taken_until: Vec<u32>,
+}
+
+impl Homes {
+    pub fn new(base: clif::Value) -> Homes {
+        Homes { base, indexes: SecondaryMap::new(), taken_until: Vec::new() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.taken_until.len()
+    }
+
+    pub fn index(&self, value: Value) -> u16 {
+        self.indexes[value].expect("the value was stored")
+    }
+
+    fn offset(&self, value: Value) -> i32 {
+        i32::from(self.index(value)) * size_of::<u64>() as i32
+    }
+
+    pub fn store<'f>(&mut self, ins: impl InstBuilder<'f>, value: Value, life: Life, register: clif::Value) {
+        if self.indexes[value].is_none() {
+            let free = self.taken_until.iter().position(|&end| end < life.start).unwrap_or(self.count());
+            self.taken_until.resize(self.count().max(free + 1), 0);
+            self.taken_until[free] = life.end;
+            self.indexes[value] = Some(free as u16);
+        }
+        ins.store(TRUSTED, register, self.base, self.offset(value));
+    }
+
+    pub fn load<'f>(&self, ins: impl InstBuilder<'f>, value: Value, ty: Type) -> clif::Value {
+        ins.load(ty, TRUSTED, self.base, self.offset(value))
+    }
+}
+
+impl Lowering<'_> {
+    /// A value that will probably outlive a call goes home at once, which frees its register soonest.
+    pub fn define(&mut self, value: Value, register: clif::Value) {
+        self.places[value] = Place { register: register.into(), at_home: false };
+        let calls = self.liveness.lives[value].calls;
+        if calls > 0.0 && calls >= 0.5 * self.graph[self.block].frequency {
+            self.send_home(value);
+        }
+    }
+
+    pub fn send_home(&mut self, value: Value) {
+        self.store_for_side_path(value);
+        self.places[value].at_home = true;
+    }
+
+    /// Stores a value on a path that the main one does not go through.
+    pub fn store_for_side_path(&mut self, value: Value) {
+        let place = self.places[value];
+        if !place.at_home {
+            self.homes.store(self.emit.ins(), value, self.liveness.lives[value], place.register.unwrap());
+        }
+    }
+
+    pub fn load_home(&mut self, value: Value) -> clif::Value {
+        self.homes.load(self.emit.ins(), value, value_type(self.graph[value].ty))
+    }
+
+    /// The value in a register. A constant is made anew at each use, so an object's address is never stale.
+    pub fn value(&mut self, value: Value) -> clif::Value {
+        if let Op::Constant(constant) = self.graph[value].op {
+            return self.constant(constant);
+        }
+        self.places[value].register.expand().unwrap_or_else(|| {
+            let register = self.load_home(value);
+            self.places[value].register = register.into();
+            register
+        })
+    }
+
+    pub fn inputs<const N: usize>(&mut self, node: &Node) -> [clif::Value; N] {
+        std::array::from_fn(|index| self.value(node.inputs[index]))
+    }
+}

@@ -1,0 +1,85 @@
+//! Code that compiled methods share, built once through cranelift-jit. A routine ends in a tail call, so no stack walk
+//! meets its frame.
+
+use std::io;
+use std::mem::offset_of;
+
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::InstBuilder;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
+use cranelift_module::{Module, ModuleResult, default_libcall_names};
+use tubruk_abi::call::REGISTER_ARGUMENTS;
+use tubruk_abi::{Fault, Helper, ThreadHead};
+use tubruk_code::{Routine, Target};
+use tubruk_emit::{Emitter, java_signature};
+
+use crate::Error;
+
+/// Called like Java code, with `interface | slot << 32` in place of the method.
+pub const INTERFACE_CALL: Target = Target::Routine(0);
+
+/// In the order of their targets.
+const ROUTINES: [fn(&mut Emitter); 1] = [interface_call];
+
+pub fn install(
+    isa: &OwnedTargetIsa,
+    context: &mut Context,
+    builder: &mut FunctionBuilderContext,
+) -> Result<Vec<usize>, Error> {
+    let mut settings = JITBuilder::with_isa(isa.clone(), default_libcall_names());
+    settings.memory_provider(Box::new(CacheMemory));
+    let mut module = JITModule::new(settings);
+    let install = |build: fn(&mut Emitter)| {
+        context.clear();
+        context.func.signature = java_signature(REGISTER_ARGUMENTS);
+        let id = module.declare_anonymous_function(&context.func.signature).map_err(Error::new)?;
+        let mut emitter = Emitter::new(FunctionBuilder::new(&mut context.func, builder), &**isa);
+        build(&mut emitter);
+        emitter.finish();
+        module.define_function(id, context).map_err(Error::new)?;
+        module.finalize_definitions().map_err(Error::new)?;
+        let size = context.compiled_code().map_or(0, |code| code.code_buffer().len());
+        Routine { writable: module.get_finalized_function(id).cast_mut() }.publish(size).map_err(Error::new)
+    };
+    ROUTINES.into_iter().map(install).collect()
+}
+
+fn interface_call(emit: &mut Emitter) {
+    let (entry, missing) = (emit.create_block(), emit.cold_block());
+    emit.append_block_params_for_function_params(entry);
+    emit.switch_to_block(entry);
+    let mut arguments = emit.block_params(entry).to_vec();
+    let (selector, class) = (arguments[0], emit.class_of(arguments[1]));
+    let word = emit.ins().ireduce(I32, selector);
+    let interface = emit.widen(word);
+    let hash = emit.interface_hash(interface);
+    let table = emit.find_interface(class, word, hash, missing);
+    let slot = emit.ins().ushr_imm_u(selector, 32);
+    arguments[0] = emit.interface_method(table, slot);
+    let (code, signature) = (emit.method_entry(arguments[0]), emit.java_signature(REGISTER_ARGUMENTS));
+    emit.ins().return_call_indirect(signature, code, &arguments);
+
+    emit.switch_to_block(missing);
+    let (fault, class) = (emit.int(I64, Fault::NotImplemented as i64), emit.class_of(arguments[1]));
+    let arguments = emit.helper_arguments(Helper::Throw, &[fault, class, word]);
+    let (code, signature) = (emit.load_thread(offset_of!(ThreadHead, runtime_call)), emit.java_signature(3));
+    emit.ins().return_call_indirect(signature, code, &arguments);
+}
+
+/// Gives cranelift-jit the writable view of the code cache. Routines have no relocations, so they run from the other.
+struct CacheMemory;
+
+impl JITMemoryProvider for CacheMemory {
+    fn allocate(&mut self, size: usize, _align: u64, _kind: JITMemoryKind) -> io::Result<*mut u8> {
+        Routine::allocate(size).map(|routine| routine.writable).map_err(io::Error::other)
+    }
+
+    unsafe fn free_memory(&mut self) {}
+
+    fn finalize(&mut self, _protection: BranchProtection) -> ModuleResult<()> {
+        Ok(())
+    }
+}
