@@ -1,0 +1,96 @@
+//! Writes compiled handlers as assembler directives, so that they are linked, and named, like any other function.
+
+use std::fmt::Write;
+
+use cranelift_codegen::ir::{ExternalName, Opcode};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::{Context, FinalizedRelocTarget};
+
+use crate::builder::RESUME_ENTRY;
+use crate::format::handler::Handler;
+use crate::x86_64;
+
+/// Machine code that is ready to be written out.
+pub struct MachineCode {
+    pub bytes: Vec<u8>,
+    /// Where the handler starts.
+    pub entry: usize,
+    /// The offset of each direct jump's or call's operand, and the symbol that it names.
+    pub references: Vec<(usize, String)>,
+}
+
+pub struct Output {
+    text: String,
+    symbols: Vec<String>,
+}
+
+/// `Binary(Int, ShiftLeft)` becomes `tubruk_op_binary_int_shift_left`.
+fn symbol(handler: Handler) -> String {
+    let mut name = String::from("tubruk_op");
+    for letter in format!("{handler:?}").chars().filter(char::is_ascii_alphabetic) {
+        if letter.is_ascii_uppercase() {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
+}
+
+impl Output {
+    pub fn new() -> Output {
+        let text = String::from(".pushsection .text.tubruk_op,\"ax\",%progbits\n");
+        Output { text, symbols: Handler::all().into_iter().map(symbol).collect() }
+    }
+
+    pub fn add(&mut self, handler: Handler, context: &Context, isa: &dyn TargetIsa) {
+        assert!(x86_64::is(isa), "the interpreter has no port to {}", isa.name());
+        let (function, buffer) = (&context.func, &context.compiled_code().expect("it was compiled").buffer);
+        let references = buffer.relocs().iter().map(|relocation| {
+            let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else {
+                panic!("{handler:?} refers to {:?}", relocation.target);
+            };
+            let name = match function.params.user_named_funcs()[name].index {
+                RESUME_ENTRY => "tubruk_resume_entry".to_owned(),
+                index => self.symbols[index as usize].clone(),
+            };
+            (relocation.offset as usize, name)
+        });
+        let mut code = MachineCode { bytes: buffer.data().to_vec(), entry: 0, references: references.collect() };
+
+        let instructions = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
+        let opcodes: Vec<Opcode> = instructions.map(|instruction| function.dfg.insts[instruction].opcode()).collect();
+        let calls = opcodes.iter().any(|opcode| opcode.is_call() && !opcode.is_return());
+        if !calls && buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset == 0) {
+            x86_64::remove_frame(&mut code, opcodes.iter().filter(|opcode| opcode.is_return()).count());
+        }
+        self.write(&symbol(handler), &code).expect("a string takes any text");
+    }
+
+    fn write(&mut self, name: &str, code: &MachineCode) -> std::fmt::Result {
+        let text = &mut self.text;
+        // A handler starts a cache line. What precedes its entry keeps its constants aligned.
+        writeln!(text, ".balign 64\n.skip {}", code.entry)?;
+        writeln!(text, ".globl {name}\n.hidden {name}\n.type {name},%function\n{name}:")?;
+        let mut written = code.entry;
+        let mut write_until = |text: &mut String, end: usize, skipped: usize| {
+            let bytes: Vec<String> = code.bytes[written..end].iter().map(u8::to_string).collect();
+            written = end + skipped;
+            writeln!(text, ".byte {}", bytes.join(","))
+        };
+        for (offset, target) in &code.references {
+            write_until(text, *offset, size_of::<u32>())?;
+            writeln!(text, "{}", x86_64::reference(target))?;
+        }
+        write_until(text, code.bytes.len(), 0)?;
+        writeln!(text, ".size {name},.-{name}")
+    }
+
+    /// Adds the table of each handler's distance from the table.
+    pub fn finish(mut self, is_used: fn(Handler) -> bool) -> String {
+        self.text += ".balign 4\n.globl tubruk_handlers\n.hidden tubruk_handlers\ntubruk_handlers:\n";
+        for (handler, name) in Handler::all().into_iter().zip(&self.symbols) {
+            self.text += &if is_used(handler) { format!(".long {name}-tubruk_handlers\n") } else { ".long 0\n".into() };
+        }
+        self.text + ".popsection\n"
+    }
+}

@@ -1,0 +1,129 @@
+//! Generates the interpreter's handlers with Cranelift, as an assembly file of named byte sequences.
+
+mod arithmetic;
+mod assembly;
+mod builder;
+mod calls;
+mod control;
+#[allow(dead_code, reason = "the translator uses the rest")]
+#[path = "../src/format/mod.rs"]
+mod format;
+mod linkers;
+mod objects;
+mod runtime;
+mod x86_64;
+
+use std::{env, fs, path::Path};
+
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::settings::{Configurable, Flags};
+use cranelift_codegen::{Context, isa};
+use cranelift_frontend::FunctionBuilderContext;
+
+use builder::Builder;
+use format::handler::{Comparison, Handler, Number, Operator, Storage, TypeTest};
+
+fn main() {
+    println!("cargo::rerun-if-changed=build");
+    println!("cargo::rerun-if-changed=src/format");
+    let target = env::var("TARGET").expect("Cargo names the target");
+    let mut flags = tubruk_emit::flags();
+    flags.enable("enable_verifier").expect("Cranelift knows the setting");
+    let isa = isa::lookup_by_name(&target).expect("Cranelift supports the target");
+    let isa = isa.finish(Flags::new(flags)).expect("the settings are valid");
+
+    let mut output = assembly::Output::new();
+    let mut scratch = FunctionBuilderContext::new();
+    for handler in Handler::all().into_iter().filter(|&handler| is_used(handler)) {
+        let mut context = Context::new();
+        let mut builder = Builder::new(handler, &mut context.func, &mut scratch, &*isa);
+        define(&mut builder, handler);
+        builder.finish();
+        if let Err(error) = context.compile(&*isa, &mut ControlPlane::default()) {
+            panic!("{handler:?}: {:?}", error.inner);
+        }
+        output.add(handler, &context, &*isa);
+    }
+    let path = Path::new(&env::var_os("OUT_DIR").expect("Cargo names the output directory")).join("handlers.s");
+    fs::write(path, output.finish(is_used)).expect("the output directory is writable");
+}
+
+/// Whether the combination of parameters means anything.
+fn is_used(handler: Handler) -> bool {
+    let integral = |number| matches!(number, Number::Int | Number::Long);
+    match handler {
+        Handler::Binary(number, operator) => integral(number) || operator as u8 <= Operator::Remainder as u8,
+        Handler::BinaryImmediate(number, _) => integral(number),
+        Handler::Convert(from, to) => from != to,
+        Handler::Narrow(storage) => matches!(storage, Storage::Byte | Storage::Char | Storage::Short),
+        Handler::Compare(comparison) => {
+            !matches!(comparison, Comparison::Int | Comparison::IntImmediate | Comparison::LongImmediate)
+        }
+        Handler::Return(storage) => !matches!(storage, Storage::Int | Storage::Reference),
+        Handler::LoadElement(storage) => storage != Storage::Boolean,
+        Handler::StoreElement(storage) => !matches!(storage, Storage::Boolean | Storage::Reference),
+        Handler::UnresolvedTest(test) => test != TypeTest::ArrayStore,
+        _ => true,
+    }
+}
+
+fn define(b: &mut Builder, handler: Handler) {
+    match handler {
+        Handler::Move => b.copy(),
+        Handler::Constant => b.constant(),
+        Handler::WideConstant => b.wide_constant(),
+        Handler::Root => b.root(),
+        Handler::Binary(number, operator) => b.binary(number, operator),
+        Handler::BinaryImmediate(number, operator) => b.binary_immediate(number, operator),
+        Handler::Negate(number) => b.negate(number),
+        Handler::Convert(from, to) => b.convert(from, to),
+        Handler::Narrow(storage) => b.narrow_int(storage),
+        Handler::Compare(comparison) => b.compare(comparison),
+
+        Handler::Branch(comparison, relation, direction) => b.branch(comparison, relation, direction),
+        Handler::Jump(direction) => b.jump(direction),
+        Handler::IncrementAndLoop => b.increment_and_loop(),
+        Handler::TableSwitch => b.table_switch(),
+        Handler::LookupSwitch => b.lookup_switch(),
+        Handler::Return(storage) => b.return_value(storage),
+        Handler::ReturnConstant => b.return_constant(),
+        Handler::Throw => b.throw(),
+
+        Handler::ArrayLength => b.length(),
+        Handler::LoadElement(storage) => b.load_element(storage),
+        Handler::StoreElement(storage) => b.store_element(storage),
+        Handler::GetField(storage, access) => b.get_field(storage, access),
+        Handler::PutField(storage, access) => b.put_field(storage, access),
+        Handler::GetStatic(storage, access) => b.get_static(storage, access),
+        Handler::PutStatic(storage, access) => b.put_static(storage, access),
+        Handler::New => b.new_instance(),
+        Handler::NewArray => b.new_array(),
+        Handler::NewMultiArray => b.new_multi_array(),
+        Handler::Test(test) => b.test(test),
+        Handler::UnresolvedTest(test) => b.unresolved_test(test),
+        Handler::SearchSupertypes(test) => b.search_test(test),
+        Handler::MonitorEnter => b.monitor_enter(),
+        Handler::MonitorExit => b.monitor_exit(),
+        Handler::LockMethod(owner) => b.lock_method(owner),
+        Handler::UnlockMethod => b.unlock_method(),
+        Handler::TrackMonitors => b.track_monitors(),
+
+        Handler::Call(dispatch, arity) => b.call(dispatch, arity),
+        Handler::InitializeObject => b.initialize_object(),
+        Handler::RegisterFinalizer => b.register_finalizer(),
+        Handler::Native => b.native(),
+        Handler::LockedNative => b.locked_native(),
+
+        Handler::Resolve => b.resolve(),
+        Handler::GuardClass => b.guard_class(),
+        Handler::GuardMethod => b.guard_method(),
+        Handler::GuardReceiver => b.guard_receiver(),
+        Handler::Fault => b.raise_fault(),
+        Handler::SlowPath => b.complete_in_runtime(),
+        Handler::Unwind => b.unwind(),
+        Handler::SlowEntry => b.slow_entry(),
+        Handler::SlowLoop => b.slow_loop(),
+        Handler::Resume => b.resume(),
+        Handler::Link(linker) => b.link(linker),
+    }
+}

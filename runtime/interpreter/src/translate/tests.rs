@@ -1,0 +1,1 @@
+//! Translates methods of the JDK and checks the operations.
