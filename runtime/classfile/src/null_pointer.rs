@@ -26,7 +26,9 @@ pub fn null_pointer_message(class: &ClassFile, method: u16, bci: u32) -> Option<
     Some(match (sources.source(bci, depth), sources.describe(bci, depth, MAX_DETAIL, 0)) {
         (Some((_, Instruction::Invoke { .. })), Some(call)) => format!("{action} because the return value of \"{call}\" is null"),
         (_, Some(expression)) => format!("{action} because \"{expression}\" is null"),
-        (_, None) => action,
+        // HotSpot opens the quotation before it finds that it cannot describe the source.
+(Some(_), None) => format!("{action} because \""),
+(None, None) => action,
     })
 }
 

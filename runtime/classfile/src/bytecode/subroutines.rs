@@ -181,17 +181,30 @@ impl<'a> Explorer<'a> {
         Ok(())
     }
 
+    /// The addresses that may be used from `bci` on, or after returning through another such address.
+    fn still_needed(&self, mut unneeded: Context, bci: u32) -> Context {
+        let mut kept = Context::new();
+        let (mut from, mut followed) = (Some(bci), 0);
+        while let Some(bci) = from {
+            kept.extend(unneeded.iter().copied().filter(|&(place, _)| match place {
+                Place::Local(local) => self.needed.get(&local).is_some_and(|needed| needed.contains(bci as usize)),
+                Place::Stack(depth) => depth < self.code.max_stack,
+            }));
+            unneeded.retain(|address| !kept.contains(address));
+            from = kept.get(followed).map(|&(_, call)| decode(self.code.bytes, call).1);
+            followed += 1;
+        }
+        kept.sort_unstable();
+        kept
+    }
+
     /// The number of the copy of `bci` for this context.
-    fn reach(&mut self, bci: u32, mut context: Context) -> Result<u32, &'static str> {
-        self.spend(4 + context.len())?;
+    fn reach(&mut self, bci: u32, context: Context) -> Result<u32, &'static str> {
+        self.spend(4 + context.len().pow(2))?;
         if bci as usize >= self.code.bytes.len() {
             return Err("Falling off the end of the code");
         }
-        context.retain(|&mut (place, _)| match place {
-            Place::Local(local) => self.needed.get(&local).is_some_and(|needed| needed.contains(bci as usize)),
-            Place::Stack(depth) => depth < self.code.max_stack,
-        });
-        context.sort_unstable();
+        let context = self.still_needed(context, bci);
         let context = *self.context_numbers.entry(context).or_insert_with_key(|context| {
             self.contexts.push(context.clone());
             self.contexts.len() as u32 - 1

@@ -39,8 +39,8 @@ impl<'a> Checker<'a> {
                 _ if self.is_utf8(name) => {}
                 Owner::Class => require!(self, false, "Attribute name has bad constant pool index {name} in class file"),
                 Owner::Field => require!(self, false, "Invalid field attribute index {name} in class file"),
-                Owner::Method => require!(self, false, "Invalid method attribute name at {name} in class file"),
-                Owner::Code => require!(self, false, "Invalid code attribute name at {name} in class file"),
+                Owner::Method => require!(self, false, "Invalid method attribute name index {name} in class file"),
+                Owner::Code => require!(self, false, "Invalid code attribute name index {name} in class file"),
                 Owner::Component => require!(self, false, "Invalid Record attribute name index {name} in class file"),
             }
             let contents = reader.take(length as usize)?;
@@ -81,7 +81,8 @@ impl<'a> Checker<'a> {
                     Owner::Field => require!(self, false, "Wrong size {length} for field's Signature attribute in class file"),
                     _ => require!(self, false, "Invalid Signature attribute length {length} in class file"),
                 }
-                require!(self, self.is_utf8(index), "Invalid constant pool index {index} in Signature attribute in class file");
+                require!(self, self.is_utf8(index) || owner != Owner::Class, "Invalid constant pool index {index} in Signature attribute in class file");
+require!(self, self.is_utf8(index), "Invalid Signature attribute at constant pool index {index} in class file");
             }
             _ => {}
         }

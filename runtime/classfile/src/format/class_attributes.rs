@@ -38,19 +38,19 @@ impl<'a> Checker<'a> {
         let (name, length, first) = (attribute.name(), contents.len(), u16_at(contents, 0));
         match attribute {
             SourceFile => {
-                require!(self, length == 2, "Wrong SourceFile attribute length {length} in class file");
+                require!(self, length == 2, "Wrong SourceFile attribute length in class file");
                 require!(self, self.is_utf8(first), "Invalid SourceFile attribute at constant pool index {first} in class file");
             }
             EnclosingMethod => {
                 require!(self, length == 4, "Wrong EnclosingMethod attribute length {length} in class file");
                 require!(self, first != 0, "Invalid class index in EnclosingMethod attribute in class file");
-                require!(self, self.is_class(first), "Invalid or out-of-range class index in EnclosingMethod attribute in class file");
+                require!(self, self.is_class(first), "Invalid or out-of-bounds class index in EnclosingMethod attribute in class file");
                 let method = u16_at(contents, 2);
                 let legal = method == 0 || self.class.tag(method) == tag::NAME_AND_TYPE;
-                require!(self, legal, "Invalid or out-of-range method index in EnclosingMethod attribute in class file");
+                require!(self, legal, "Invalid or out-of-bounds method index in EnclosingMethod attribute in class file");
             }
             NestHost => {
-                require!(self, length == 2, "Wrong NestHost attribute length {length} in class file");
+                require!(self, length == 2, "Wrong NestHost attribute length in class file");
                 require!(self, self.is_class(first), "Nest-host class_info_index {first} has bad constant type in class file");
             }
             NestMembers | PermittedSubclasses => {
@@ -73,10 +73,10 @@ impl<'a> Checker<'a> {
         for [inner, outer, name, flags] in rows(table) {
             require!(self, self.is_class(inner), "inner_class_info_index {inner} has bad constant type in class file");
             require!(self, outer == 0 || self.is_class(outer), "outer_class_info_index {outer} has bad constant type in class file");
-            require!(self, !self.is_array(outer), "Outer class is an array class in InnerClasses attribute in class file");
+            require!(self, !self.is_array(outer), "Outer class is an array class in class file");
             require!(self, name == 0 || self.is_utf8(name), "inner_name_index {name} has bad constant type in class file");
             require!(self, inner != outer, "Class is both outer and inner class in class file");
-            self.class_flags(flags, access::OF_INNER_CLASS, Some(self.class.utf8(name)))?;
+            self.class_flags(flags, access::OF_INNER_CLASS)?;
             let is_new = seen.insert([inner, outer, name, flags & access::OF_INNER_CLASS]);
             require!(self, is_new || self.major < 49, "Duplicate entry in InnerClasses attribute in class file");
         }

@@ -2,7 +2,7 @@
 
 use super::attributes::{Owner, is_table};
 use super::{Checked, Checker};
-use crate::Kind;
+use crate::{Kind, ParseError};
 use crate::attribute::Attribute;
 use crate::reader::{Reader, rows};
 
@@ -58,7 +58,7 @@ impl<'a> Checker<'a> {
         let what = attribute.name();
         require!(self, is_table(table, 10), "{what} has wrong length in class file");
         for [start, length, name, descriptor, slot] in rows(table) {
-            require!(self, u32::from(start) < limits.code_length, "Invalid pc {start} in {what} in class file");
+            require!(self, u32::from(start) < limits.code_length, "Invalid start_pc {start} in {what} in class file");
             require!(self, u32::from(start) + u32::from(length) <= limits.code_length, "Invalid length {length} in {what} in class file");
             require!(self, self.is_utf8(name), "Name index {name} in {what} has bad constant type in class file");
             require!(self, self.is_utf8(descriptor), "Signature index {descriptor} in {what} has bad constant type in class file");
@@ -81,13 +81,11 @@ impl<'a> Checker<'a> {
         for (what, table) in [("LocalVariableTable", &mut variables), ("LocalVariableTypeTable", &mut generic)] {
             table.sort_unstable();
             for pair in table.windows(2) {
-                require!(self, pair[0] != pair[1], "Duplicated {what} attribute entry '{}' in class file", self.class.utf8(pair[0][2]));
+                require!(self, pair[0] != pair[1], "Duplicated {what} attribute entry for '{}' in class file", self.class.utf8(pair[0][2]));
             }
         }
-        for variable in generic {
-            let name = self.class.utf8(variable[2]);
-            require!(self, variables.binary_search(&variable).is_ok(), "LVTT entry for '{name}' does not match any LVT entry in class file");
-        }
-        Ok(())
+        let Some(unmatched) = generic.iter().find(|variable| variables.binary_search(variable).is_err()) else { return Ok(()) };
+let (name, class) = (self.class.utf8(unmatched[2]), self.name);
+Err(ParseError::format(format!("LVTT entry for '{name}' in class file {class} does not match any LVT entry")))
     }
 }

@@ -18,8 +18,7 @@ impl Checker<'_> {
         if self.major >= 49 { flags } else { 0 }
     }
 
-    /// `inner` is the simple name, empty if there is none, when the flags are from `InnerClasses`.
-    pub(super) fn class_flags(&self, flags: u16, meaningful: u16, inner: Option<&Mutf8>) -> Checked {
+    pub(super) fn class_flags(&self, flags: u16, meaningful: u16) -> Checked {
         if flags & MODULE != 0 && self.major >= 53 {
             return Err(self.not_a_class());
         }
@@ -29,11 +28,7 @@ impl Checker<'_> {
         } else {
             flags & (ABSTRACT | FINAL) != ABSTRACT | FINAL && flags & self.since_java_5(ANNOTATION) == 0
         };
-        refuse_unless(legal, || match inner {
-            None => format!("Illegal class modifiers in class {}: 0x{flags:X}", self.name),
-            Some(inner) if inner.is_empty() => format!("Illegal class modifiers in anonymous inner class of class {}: 0x{flags:X}", self.name),
-            Some(inner) => format!("Illegal class modifiers in inner class {inner} of class {}: 0x{flags:X}", self.name),
-        })
+        refuse_unless(legal, || format!("Illegal class modifiers in class {}: 0x{flags:X}", self.name))
     }
 
     pub(super) fn field_flags(&self, flags: u16) -> Checked {

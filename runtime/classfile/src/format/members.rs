@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
     }
 
     fn method(&self, reader: &mut Reader<'a>) -> Checked<NameAndDescriptor<'a>> {
-        let (mut flags, name, descriptor) = (reader.u16()? & access::OF_METHOD, reader.u16()?, reader.u16()?);
+        let (mut flags, name, descriptor) = (reader.u16()?, reader.u16()?, reader.u16()?);
         require!(self, self.is_utf8(name), "Illegal constant pool index {name} for method name in class file");
         let name = self.class.utf8(name);
         self.method_name(name)?;
@@ -99,10 +99,11 @@ impl<'a> Checker<'a> {
             match attribute {
                 Attribute::Code => {
                     require!(self, has_code, "Code attribute in native or abstract methods in class file");
-                    require!(self, !seen.has(attribute), "Multiple 'Code' attributes in class file");
+                    require!(self, !seen.has(attribute), "Multiple Code attributes in class file");
                     self.code(contents, argument_slots)?;
                 }
                 Attribute::Exceptions => {
+require!(self, !seen.has(attribute), "Multiple Exceptions attributes in class file");
                     for index in indices(contents) {
                         require!(self, self.is_class(index), "Exception name has bad type at constant pool {index} in class file");
                     }

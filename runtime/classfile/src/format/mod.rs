@@ -40,7 +40,7 @@ pub(crate) fn check(class: &ClassFile, name: &Mutf8, expected: Option<&Mutf8>) -
     let mut reader = Reader::new(class.bytes(), class.header as usize);
     checker.constants()?;
     let (flags, this, superclass, interface_count) = (reader.u16()?, reader.u16()?, reader.u16()?, reader.u16()?);
-    checker.class_flags(flags, access::OF_CLASS, None)?;
+    checker.class_flags(flags, access::OF_CLASS)?;
     checker.no_module_constants()?;
     require!(checker, checker.is_class(this), "Invalid this class index {this} in constant pool in class file");
     require!(checker, !checker.is_array(this), "Bad class name in class file");

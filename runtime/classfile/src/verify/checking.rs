@@ -2,7 +2,7 @@
 
 use super::stack_map::{MappedFrame, StackMap};
 use super::types::Type;
-use super::{Hierarchy, Verified, Verifier, malformed, refusal};
+use super::{Hierarchy, STACK_MAPS, Verified, Verifier, refusal};
 use crate::bytecode::{Raw, decode_all};
 use crate::{Handler, Instruction, InvokeKind};
 
@@ -10,7 +10,8 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     pub fn check(&mut self) -> Verified<(), H> {
         self.find_instructions()?;
         self.check_exception_table()?;
-        self.check_variable_ranges()?;
+// Inference, which the first version falls back on, ignores this table.
+if self.class.version().major > STACK_MAPS { self.check_variable_ranges()?; }
         let map = self.read_stack_map()?;
         let mut stated = map.frames.iter().peekable();
         // Each handler, with the version of the locals that it was last checked against.
@@ -25,7 +26,7 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
                 }
                 None => require!(reachable, "Expecting a stack map frame\nExpected stackmap frame at this location."),
             }
-            let Raw::Plain(instruction) = raw else { return Err(refusal(format_args!("Bad instruction"))) };
+            let Raw::Plain(instruction) = raw else { return Err(refusal(format_args!("Bad instruction: {:x}", self.code.bytes[bci as usize]))) };
             let was_uninitialized = self.frame.this_uninitialized;
             self.check_handlers(&map, &mut handlers)?;
             self.check_operands(&instruction)?;
@@ -48,10 +49,10 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     fn check_variable_ranges(&self) -> Verified<(), H> {
         for variable in self.code.local_variables() {
             if !self.is_start(variable.start) {
-                return Err(malformed(format_args!("Illegal local variable table start_pc {}", variable.start)));
+                return Err(self.bad_table(format_args!("Illegal local variable table start_pc {}", variable.start)));
             }
             if !self.is_boundary(variable.end) {
-                return Err(malformed(format_args!("Illegal local variable table length {}", variable.end - variable.start)));
+                return Err(self.bad_table(format_args!("Illegal local variable table length {}", variable.end - variable.start)));
             }
         }
         Ok(())

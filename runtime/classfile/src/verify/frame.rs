@@ -20,7 +20,7 @@ impl Frame {
     }
 }
 
-const BAD_OPERAND: &str = "Bad type on operand stack";
+pub(super) const BAD_OPERAND: &str = "Bad type on operand stack";
 
 impl<H: Hierarchy> Verifier<'_, '_, H> {
     #[cold]

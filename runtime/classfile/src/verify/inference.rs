@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::frame::Frame;
+use super::frame::{BAD_OPERAND, Frame};
 use super::types::Type;
 use super::{Hierarchy, Verified, Verifier, refusal};
 use crate::bytecode::{Raw, decode_all};
@@ -112,5 +112,25 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
             flow.pending.insert(block);
         }
         Ok(())
+    }
+}
+
+/// HotSpot words the common faults differently in classes without stack maps.
+pub(super) fn reword(headline: &str, reason: &str) -> String {
+    const WORDINGS: [(&str, &str); 9] = [
+        ("Operand stack underflow", "Unable to pop operand off an empty stack"),
+        ("Operand stack overflow", "Stack size too large"),
+        ("Local variable table overflow", "Illegal local variable number"),
+        ("Illegal type at constant pool entry", "Illegal type in constant pool"),
+        ("Illegal constant pool index", "Illegal constant pool index"),
+        ("Bad invokespecial instruction", "Illegal use of nonvirtual function call"),
+        ("Bad return type", "Wrong return type in function"),
+        ("Method ", "Wrong return type in function"),
+        ("Constructor must call", "Constructor must call super() or this()"),
+    ];
+    match (headline, reason.rsplit_once(" is not assignable to ")) {
+        (BAD_OPERAND, Some((_, wanted @ ("integer" | "long" | "float" | "double")))) => format!("Expecting to find {wanted} on stack"),
+        (BAD_OPERAND, Some((_, "reference type"))) => "Expecting to find object/array on stack".into(),
+        _ => WORDINGS.iter().find(|(start, _)| headline.starts_with(start)).map_or(headline, |(_, old)| old).into(),
     }
 }

@@ -42,18 +42,15 @@ fn refusal<E>(message: fmt::Arguments) -> Box<VerifyFailure<E>> {
     Box::new(VerifyFailure::Verify(message.to_string()))
 }
 
-#[cold]
-fn malformed<E>(message: fmt::Arguments) -> Box<VerifyFailure<E>> {
-    Box::new(VerifyFailure::ClassFormat(message.to_string()))
-}
-
 /// Verifies every method of a class that has passed the format checks.
 pub fn verify<H: Hierarchy>(class: &ClassFile, hierarchy: &mut H) -> Result<(), VerifyFailure<H::Error>> {
     let mut types = Types::new(class, hierarchy);
     let major = class.version().major;
     match verify_methods(&mut types, major < STACK_MAPS) {
-        Err(VerifyFailure::Verify(_) | VerifyFailure::ClassFormat(_)) if major == STACK_MAPS => verify_methods(&mut types, true),
-        outcome => outcome,
+        Err(first @ VerifyFailure::Verify(_)) if major == STACK_MAPS => {
+verify_methods(&mut types, true).map_err(|second| if let VerifyFailure::Load(_) = second { second } else { first })
+}
+outcome => outcome,
     }
 }
 
@@ -105,26 +102,27 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
         self.result = self.types.of(parameters.return_type());
     }
 
-    /// Adds the place to a message. Any lines after its first are the reason.
+    /// Adds the place to a `VerifyError`'s message, whose second line is the reason.
     fn locate(&self, failure: VerifyFailure<H::Error>, inferred: bool) -> VerifyFailure<H::Error> {
+        let VerifyFailure::Verify(message) = failure else { return failure };
         let (class, name, descriptor) = (self.class.name(), self.method.name(), self.method.descriptor());
-        match failure {
-            VerifyFailure::Verify(message) => {
-                let (headline, reason) = message.split_once('\n').unwrap_or((&message, ""));
-                let reason = if reason.is_empty() { String::new() } else { format!("  Reason:\n    {reason}\n") };
-                VerifyFailure::Verify(if inferred {
-                    format!("(class: {class}, method: {name} signature: {descriptor}) {headline}")
-                } else {
-                    format!("{headline}\nException Details:\n  Location:\n    {class}.{name}{descriptor} @{}\n{reason}", self.bci)
-                })
-            }
-            VerifyFailure::ClassFormat(message) => {
-                let descriptor = MethodDescriptor::new(descriptor);
-                let parameters: Vec<_> = descriptor.parameters().map(|parameter| parameter.java_name()).collect();
-                let (result, class) = (descriptor.return_type().java_name(), class.dotted());
-                VerifyFailure::ClassFormat(format!("{message} in method '{result} {class}.{name}({})'", parameters.join(", ")))
-            }
-            load => load,
-        }
+        let (headline, reason) = message.split_once('\n').unwrap_or((&message, ""));
+        VerifyFailure::Verify(if inferred {
+            format!("(class: {class}, method: {name} signature: {descriptor}) {}", inference::reword(headline, reason))
+        } else {
+            let place = format!("{class}.{name}{descriptor} @{}", self.bci);
+            let reason = if reason.is_empty() { String::new() } else { format!("  Reason:\n    {reason}\n") };
+            format!("{headline}\nException Details:\n  Location:\n    {place}\n{reason}")
+        })
+    }
+
+    /// The `ClassFormatError` for a row of one of the method's tables that does not fit its code.
+    #[cold]
+    fn bad_table(&self, fault: fmt::Arguments) -> Box<VerifyFailure<H::Error>> {
+        let descriptor = MethodDescriptor::new(self.method.descriptor());
+        let parameters: Vec<_> = descriptor.parameters().map(|parameter| parameter.java_name()).collect();
+        let (result, class, name) = (descriptor.return_type().java_name(), self.class.name().dotted(), self.method.name());
+        let message = format!("{fault} in method '{result} {class}.{name}({})'", parameters.join(", "));
+        Box::new(VerifyFailure::ClassFormat(message))
     }
 }

@@ -1,7 +1,7 @@
 //! The static constraints (JVMS 4.9.1): what can be checked of an instruction without knowing the frame.
 
 use super::types::Type;
-use super::{Hierarchy, Verified, Verifier, malformed};
+use super::{Hierarchy, Verified, Verifier, refusal};
 use crate::bytecode::{Raw, decode_all};
 use crate::pool::tag;
 use crate::{Instruction, InvokeKind, Kind, MethodDescriptor, Switch};
@@ -10,7 +10,15 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     pub fn find_instructions(&mut self) -> Verified<(), H> {
         for (bci, raw, _) in decode_all(self.code.bytes) {
             self.bci = bci;
-            require!(!matches!(raw, Raw::Plain(Instruction::Illegal)), "Bad instruction");
+            if let Raw::Plain(Instruction::Illegal) = raw {
+const NEWARRAY: u8 = 188;
+const LAST_OPCODE: u8 = 201;
+return Err(match self.code.bytes[bci as usize..] {
+[NEWARRAY, _, ..] => refusal(format_args!("Illegal newarray instruction")),
+[opcode, ..] if opcode > LAST_OPCODE => refusal(format_args!("Bad instruction: {opcode:x}")),
+_ => refusal(format_args!("Bad instruction")),
+});
+}
             self.starts.set(bci as usize, true);
         }
         self.bci = 0;
@@ -37,7 +45,7 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
                 ("handler_pc", handler.target, self.is_start(handler.target)),
             ];
             if let Some((what, bci, _)) = checks.into_iter().find(|&(_, _, legal)| !legal) {
-                return Err(malformed(format_args!("Illegal exception table {what} {bci}")));
+                return Err(self.bad_table(format_args!("Illegal exception table {what} {bci}")));
             }
             let caught = self.caught_type(handler.catch_type);
             require!(self.types.is_assignable(caught, Type::THROWABLE)?, "Catch type is not a subclass of Throwable in exception handler {}", handler.target);
@@ -45,8 +53,8 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
         Ok(())
     }
 
-    pub fn check_local_index(&self, index: u16, kind: Kind, message: &str) -> Verified<(), H> {
-        require!(u32::from(index) + u32::from(kind.slots()) <= self.code.max_locals.into(), "{message}");
+    fn check_local_index(&self, index: u16, kind: Kind) -> Verified<(), H> {
+        require!(u32::from(index) + u32::from(kind.slots()) <= self.code.max_locals.into(), "Local variable table overflow");
         Ok(())
     }
 
@@ -54,9 +62,8 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     pub fn check_operands(&mut self, instruction: &Instruction) -> Verified<(), H> {
         use Instruction::*;
         match *instruction {
-            Load { kind, index } => self.check_local_index(index, kind, "Illegal local variable number"),
-            Increment { index, .. } => self.check_local_index(index, Kind::Int, "Illegal local variable number"),
-            Store { kind, index } => self.check_local_index(index, kind, "Local variable table overflow"),
+            Load { kind, index } | Store { kind, index } => self.check_local_index(index, kind),
+Increment { index, .. } => self.check_local_index(index, Kind::Int),
             LoadConstant { index, wide } => self.check_loadable(index, wide),
             GetStatic(index) | PutStatic(index) | GetField(index) | PutField(index) => {
                 self.check_tag(index, |tag| tag == tag::FIELD)?;
@@ -91,7 +98,7 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
         }
         let class = self.class.name().dotted();
         require!((1..self.class.constant_count()).contains(&index), "Illegal constant pool index {index} in class {class}");
-        Err(super::refusal(format_args!("Illegal type at constant pool entry {index} in class {class}")))
+        Err(refusal(format_args!("Illegal type at constant pool entry {index} in class {class}")))
     }
 
     fn class_operand(&mut self, index: u16) -> Verified<Type, H> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::types::Type;
-use super::{Hierarchy, Verified, Verifier, VerifyFailure, malformed};
+use super::{Hierarchy, STACK_MAPS, Verified, Verifier, VerifyFailure, refusal};
 use crate::Instruction;
 use crate::bytecode::{Raw, decode};
 use crate::error::Truncated;
@@ -40,7 +40,7 @@ impl StackMap {
 }
 
 fn bad<E>(what: &str) -> Box<VerifyFailure<E>> {
-    malformed(format_args!("StackMapTable format error: {what}"))
+    Box::new(VerifyFailure::ClassFormat(format!("StackMapTable format error: {what}")))
 }
 
 impl<E> From<Truncated> for Box<VerifyFailure<E>> {
@@ -66,6 +66,12 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
             next_bci = bci + 1;
         }
         if reader.position == bytes.len() { Ok(map) } else { Err(bad("wrong attribute size")) }
+    }
+
+    /// A well-formed map that does not fit the code. The first version falls back on inference for this too.
+    fn misfit(&self, what: &str) -> Box<VerifyFailure<H::Error>> {
+        let fault = format_args!("StackMapTable format error: {what}");
+        if self.class.version().major == STACK_MAPS { refusal(fault) } else { self.bad_table(fault) }
     }
 
     /// Updates `locals`, and returns the offset delta and the stack.
@@ -102,7 +108,7 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
         }
         let stack = self.read_types(reader, slots, stack_count)?;
         if locals.len() > self.code.max_locals.into() || stack.len() > self.code.max_stack.into() {
-            return Err(bad("bad type array size"));
+            return Err(self.misfit("bad type array size"));
         }
         Ok((delta, stack))
     }
@@ -126,7 +132,7 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
             8 => {
                 let bci = reader.u16()?;
                 let creates = matches!(decode(self.code.bytes, bci.into()).0, Raw::Plain(Instruction::New(_)));
-                if creates && self.is_start(bci.into()) { Ok(Type::Uninitialized(bci)) } else { Err(bad("bad offset for Uninitialized")) }
+                if creates && self.is_start(bci.into()) { Ok(Type::Uninitialized(bci)) } else { Err(self.misfit("bad offset for Uninitialized")) }
             }
             _ => Err(bad("bad verification type")),
         }
