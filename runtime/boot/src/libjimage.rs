@@ -2,12 +2,21 @@
 
 use std::ffi::{CString, c_char, c_void};
 use std::os::unix::ffi::OsStringExt;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::{BootError, Jdk, Library};
 
 type Open = unsafe extern "C" fn(path: *const c_char, error: *mut i32) -> *mut c_void;
 type FindResource = unsafe extern "C" fn(*mut c_void, *const c_char, *const c_char, *const c_char, *mut i64) -> i64;
 type GetResource = unsafe extern "C" fn(*mut c_void, location: i64, buffer: *mut u8, size: i64) -> i64;
+
+static ZIP_LIBRARY: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+
+/// libjimage asks the VM for libzip's handle when it first inflates a resource.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_LoadZipLibrary() -> *mut c_void {
+    ZIP_LIBRARY.load(Ordering::Acquire)
+}
 
 pub(crate) struct Decompressor {
     image: *mut c_void,
@@ -22,8 +31,7 @@ unsafe impl Sync for Decompressor {}
 
 impl Decompressor {
     pub(crate) fn open(jdk: &Jdk) -> Result<Self, BootError> {
-        // libjimage asks for libzip by its bare name, which finds only a library that is loaded already.
-        Library::open(&jdk.library("zip"))?;
+        ZIP_LIBRARY.store(Library::open(&jdk.library("zip"))?.into_raw().as_ptr(), Ordering::Release);
         let library = Library::open(&jdk.library("jimage"))?;
         let unreadable = || BootError::Malformed { path: jdk.image(), format: "compressed module image" };
         let function = |name| library.symbol(name).map(|address| address.as_ptr()).ok_or_else(unreadable);
