@@ -151,6 +151,18 @@ pub enum Unary {
     ReverseBits,
 }
 
+impl Unary {
+    /// What a store and a load of a field or element do to an `Int`.
+    pub fn truncation(storage: Storage) -> Option<Unary> {
+        match storage {
+            Storage::I8 => Some(Unary::ToByte),
+            Storage::I16 => Some(Unary::ToShort),
+            Storage::U16 => Some(Unary::ToChar),
+            _ => None,
+        }
+    }
+}
+
 /// Java's arithmetic. Both inputs have the node's type, except that a shift's count is an `Int`, taken modulo the width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Binary {
@@ -250,6 +262,7 @@ pub enum Alias {
     Field(ClassId, u32),
     /// The elements of all arrays with this storage. `boolean[]` counts as `I8`.
     Elements(Storage),
+    OffHeap,
     Any,
 }
 

@@ -10,6 +10,9 @@ pub const REGISTER_ARGUMENTS: usize = 5;
 /// The class-file limit, plus an appendix and a member name.
 pub const MAX_ARGUMENT_SLOTS: usize = 258;
 
+/// What a kernel gives when it has done nothing, because its method might throw.
+pub const DECLINED: i64 = i64::MIN;
+
 /// How a call ended. If `thrown` is not zero, the exception is in the thread and `value` means nothing.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -87,5 +90,31 @@ table! {
         CopyBytes,
         /// `(destination, source, count: usize)`: copies heap references, with the collector's barriers.
         CopyReferences,
+        // The rest are kernels. Each takes the arguments of a library method, and gives its result or `DECLINED` as
+        // an `i64`. A `char[]` and the `byte[]` of a UTF-16 string count as the same.
+        /// `System.arraycopy`
+        ArrayCopy,
+        /// `ArraysSupport.vectorizedMismatch`
+        Mismatch,
+        /// `ArraysSupport.vectorizedHashCode`
+        HashElements,
+        /// `StringCoding.countPositives`
+        CountPositives,
+        /// `StringCoding.implEncodeAsciiArray`
+        CompressAscii,
+        /// `StringUTF16.compress`
+        CompressLatin1,
+        /// `StringLatin1.inflate`
+        Inflate,
+        /// `StringLatin1.equals`
+        EqualBytes,
+        /// `StringLatin1.compareTo`
+        CompareBytes,
+        /// `StringLatin1.indexOfChar`
+        IndexOfByte,
+        /// `StringLatin1.indexOf`, of a string from an index
+        IndexOfBytes,
+        /// `BigInteger.implMulAdd`
+        MultiplyAdd,
     }
 }

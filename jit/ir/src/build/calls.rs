@@ -1,0 +1,195 @@
+//! Invocations: finding the method that a call runs, by the receiver's type, the class hierarchy or the profile.
+
+use super::checks::RARE;
+use super::frame::type_of;
+use super::merge::Edge;
+use super::{Builder, Step};
+use crate::analysis::fold::Test;
+use crate::oracle::{ClassKind, Dispatch, TypeProfile};
+use crate::{Assumption, Callee, ClassId, Constant, MethodId, Op, Reason, Relation, Resume, Storage, Ty, Value};
+use smallvec::SmallVec;
+use tubruk_abi::Fault;
+use tubruk_classfile::{FieldType, InvokeKind, Kind, MethodDescriptor};
+
+/// At a site with many receivers, one gets a test of its own if it has this share of the calls.
+const COMMON_RECEIVER: f32 = 0.35;
+
+/// A call that is being parsed. Whatever makes the call adds the paths that return to `returns`.
+pub struct Call<'a> {
+    pub arguments: SmallVec<[Value; 8]>,
+    pub result: FieldType<'a>,
+    pub returns: Vec<Edge>,
+}
+
+/// The methods that a dispatched call may run.
+#[derive(Clone, Copy)]
+pub struct Family {
+    pub method: MethodId,
+    pub dispatch: Dispatch,
+    /// An interface that the receiver must be checked for.
+    pub required: Option<ClassId>,
+}
+
+impl<'a> Builder<'a, '_> {
+    pub(super) fn parse_invoke(&mut self, kind: InvokeKind, index: u16) -> Step {
+        let link = self.oracle.link_at(self.frame.method, self.frame.bci, kind, index);
+        let link = self.resolved(link)?;
+        let descriptor = MethodDescriptor::new(self.frame.flow.body.class().member_ref(index).descriptor);
+        let receiver = kind.has_receiver().then_some(Kind::Reference);
+        let kinds: SmallVec<[Kind; 8]> = receiver.into_iter().chain(descriptor.parameters().map(|parameter| parameter.kind)).collect();
+        let mut arguments = kinds.iter().rev().map(|&kind| self.pop(kind)).collect::<Step<SmallVec<_>>>()?;
+        arguments.reverse();
+        arguments.extend(link.appendix.map(|appendix| self.graph.constant(Constant::Object(appendix))));
+        if kind.has_receiver() {
+            self.check_non_null(arguments[0])?;
+            self.refine_as_declared(arguments[0], link.named);
+        } else if kind == InvokeKind::Static {
+            let holder = self.oracle.method(link.method).holder;
+            self.ensure_initialized(holder)?;
+        }
+        let mut call = Call { arguments, result: descriptor.return_type(), returns: Vec::new() };
+        let family = Family { method: link.method, dispatch: link.dispatch, required: link.required };
+        // Only the paths in `returns` go on.
+        let _ = self.call_family(&mut call, family);
+        self.deliver(call.returns)
+    }
+
+    pub(super) fn call_family(&mut self, call: &mut Call<'a>, family: Family) -> Step {
+        if family.dispatch == Dispatch::Direct {
+            self.check_required(call, family)?;
+            return self.call_method(call, family.method);
+        }
+        if let Some(method) = self.bind_by_type(call.arguments[0], family) {
+            return self.call_method(call, method);
+        }
+        if let Some(profile) = self.oracle.type_profile(self.frame.method, self.frame.bci) {
+            self.call_by_profile(call, family, &profile)?;
+        }
+        if let Dispatch::Interface { interface, .. } = family.dispatch
+            && let Some(class) = self.oracle.sole_implementor(family.required.unwrap_or(interface))
+            && let Some(method) = self.sole_target(class, family)
+            && !self.has_failed(Reason::TypeProfile)
+        {
+            let test = self.instance_test(call.arguments[0], class);
+            self.guard(test, Reason::TypeProfile)?;
+            self.refine(call.arguments[0], class, false);
+            self.oracle.assume(Assumption::NotOverridden { class, method });
+            return self.call_method(call, method);
+        }
+        let callee = match family.dispatch {
+            Dispatch::Virtual { slot } => Callee::Virtual { slot },
+            Dispatch::Interface { interface, slot } => Callee::Interface { interface, slot },
+            Dispatch::Direct => Callee::Direct(family.method),
+        };
+        if !matches!(callee, Callee::Interface { interface, .. } if family.required == Some(interface)) {
+            self.check_required(call, family)?;
+        }
+        self.emit_call(call, callee);
+        Ok(())
+    }
+
+    fn check_required(&mut self, call: &Call, family: Family) -> Step {
+        let Some(interface) = family.required else { return Ok(()) };
+        let receiver = call.arguments[0];
+        let test = self.instance_test(receiver, interface);
+        let operands = [self.class_of(receiver), self.class_word(interface)];
+        self.check(test, Reason::ClassCast, Fault::NotImplemented, &operands)?;
+        self.refine(receiver, interface, false);
+        Ok(())
+    }
+
+    /// What the call runs on an instance of exactly this class.
+    fn target(&mut self, class: ClassId, family: Family) -> Option<MethodId> {
+        let admitted = family.required.is_none_or(|interface| self.oracle.is_subtype(class, interface));
+        self.oracle.select(class, family.method).filter(|_| admitted)
+    }
+
+    /// What the call runs on this class and all its present subclasses, if that is worth an assumption.
+    fn sole_target(&mut self, class: ClassId, family: Family) -> Option<MethodId> {
+        let method = self.target(class, family)?;
+        (self.gains_from_binding(method, 1.0) && self.oracle.is_not_overridden(class, method)).then_some(method)
+    }
+
+    fn bind_by_type(&mut self, receiver: Value, family: Family) -> Option<MethodId> {
+        let stamp = self.stamp(receiver)?;
+        if stamp.exact || matches!(self.oracle.class(stamp.class).kind, ClassKind::Array { .. }) {
+            return self.target(stamp.class, family);
+        }
+        let method = self.sole_target(stamp.class, family)?;
+        self.oracle.assume(Assumption::NotOverridden { class: stamp.class, method });
+        Some(method)
+    }
+
+    /// Calls the methods of the receivers that the profile names, and goes on with the other receivers.
+    fn call_by_profile(&mut self, call: &mut Call<'a>, family: Family, profile: &TypeProfile) -> Step {
+        let receiver = call.arguments[0];
+        let mut left = profile.others as f32 + profile.classes.iter().map(|seen| seen.1 as f32).sum::<f32>();
+        let complete = profile.others == 0 && !self.cautious && !self.has_failed(Reason::TypeProfile);
+        let mut cases: SmallVec<[(ClassId, MethodId, f32); 2]> = SmallVec::new();
+        for &(class, count) in &profile.classes {
+            if self.is_instance(receiver, class) != Some(false) {
+                cases.extend(self.target(class, family).map(|method| (class, method, count as f32)));
+            }
+        }
+        // Classes that inherit one method are told from the rest by their table's entry.
+        if let (Dispatch::Virtual { slot }, None, &[(_, method, first), (_, other, second)]) = (family.dispatch, family.required, &cases[..])
+            && method == other
+            && self.gains_from_binding(method, 1.0)
+        {
+            let class = self.class_of(receiver);
+            let entry = self.load_metadata(class, slot as usize, Storage::I32);
+            let test = Test::new(entry, Relation::Eq, self.graph.constant(Constant::Method(method)));
+            let share = ((first + second) / left).max(0.5);
+            let holder = self.oracle.method(method).holder;
+            return self.call_if(call, test, (!complete).then_some(share), method, |builder| builder.refine_as_declared(receiver, holder));
+        }
+        let total = left;
+        cases.retain(|&mut (_, method, count)| {
+            (profile.others == 0 || count >= COMMON_RECEIVER * total) && self.gains_from_binding(method, count / total)
+        });
+        let guarded = (complete && cases.len() == profile.classes.len()).then_some(cases.len());
+        for (number, (class, method, count)) in (1..).zip(cases) {
+            let test = self.exact_test(receiver, class);
+            let share = (guarded != Some(number)).then_some(count / left);
+            self.call_if(call, test, share, method, |builder| builder.refine(receiver, class, true))?;
+            left -= count;
+        }
+        Ok(())
+    }
+
+    /// Calls `method` where the test holds, and goes on where it does not. With no `share`, the test is a guard.
+    fn call_if(&mut self, call: &mut Call<'a>, test: Test, share: Option<f32>, method: MethodId, learn: impl FnOnce(&mut Self)) -> Step {
+        let mut others = Vec::new();
+        let matched = match share {
+            Some(share) => self.continue_if(test, share.clamp(RARE, 1.0 - RARE), &mut others),
+            None => self.guard(test, Reason::TypeProfile),
+        };
+        if matched.is_ok() {
+            learn(self);
+            let arguments = call.arguments.clone();
+            let _ = self.call_method(call, method);
+            call.arguments = arguments;
+        }
+        self.merge(others).map(drop)
+    }
+
+    /// Calls just this method: as an intrinsic, by inlining it, or for real.
+    pub(super) fn call_method(&mut self, call: &mut Call<'a>, method: MethodId) -> Step {
+        if self.try_intrinsic(call, method)? {
+            return Ok(());
+        }
+        match self.flow_to_inline(method, &call.arguments) {
+            Some(flow) => self.inline(call, method, flow),
+            None => self.emit_call(call, Callee::Direct(method)),
+        }
+        Ok(())
+    }
+
+    pub(super) fn emit_call(&mut self, call: &mut Call<'a>, callee: Callee) {
+        let ty = type_of(call.result.kind);
+        let result = self.throwing(Op::Call(callee), ty, &call.arguments, Resume::AfterCall);
+        self.declare(result, self.frame.info.holder, call.result);
+        self.limit_to_kind(result, call.result.kind);
+        call.returns.push(self.leave_with((ty != Ty::Void).then_some(result)));
+    }
+}

@@ -1,0 +1,75 @@
+//! Library methods that the compiler expands itself.
+//!
+//! An expansion covers the usual case. It guards against the rest, with nothing done yet, so that the interpreter can
+//! make the call again; a site where such a guard has failed gets an ordinary call.
+
+mod handles;
+mod kernels;
+mod numbers;
+mod objects;
+mod raw_memory;
+
+use super::calls::Call;
+use super::{Builder, Step};
+use crate::oracle::MethodInfo;
+use crate::{MethodId, Reason, Value};
+
+#[derive(Clone, Copy)]
+pub enum Intrinsic {
+    Number(numbers::Number),
+    Object(objects::Object),
+    RawMemory(raw_memory::RawMemory),
+    Kernel(kernels::Kernel),
+    Handle(handles::Handle),
+}
+
+/// How far an expansion went.
+enum Expansion {
+    /// The present path has this result.
+    Result(Option<Value>),
+    /// All paths have ended, or are among the call's returns.
+    Complete,
+    /// The present path must still make the call.
+    Declined,
+}
+
+impl From<Value> for Expansion {
+    fn from(value: Value) -> Expansion {
+        Expansion::Result(Some(value))
+    }
+}
+
+pub fn find(info: &MethodInfo) -> Option<Intrinsic> {
+    if !info.is_system {
+        return None;
+    }
+    let method = info.declaration;
+    let (class, name) = (method.class().name().as_bytes(), method.name().as_bytes());
+    let descriptor = method.descriptor().as_bytes();
+    (objects::find(class, name).map(Intrinsic::Object))
+        .or_else(|| numbers::find(class, name, descriptor).map(Intrinsic::Number))
+        .or_else(|| raw_memory::find(class, name, descriptor).map(Intrinsic::RawMemory))
+        .or_else(|| kernels::find(class, name, descriptor).map(Intrinsic::Kernel))
+        .or_else(|| handles::find(class, name).map(Intrinsic::Handle))
+}
+
+impl<'a> Builder<'a, '_> {
+    /// Whether the call has been dealt with. If not, the present path must make it.
+    pub(super) fn try_intrinsic(&mut self, call: &mut Call<'a>, method: MethodId) -> Step<bool> {
+        let info = self.oracle.method(method);
+        let Some(intrinsic) = find(&info) else { return Ok(false) };
+        let arguments = call.arguments.clone();
+        let expansion = match intrinsic {
+            Intrinsic::Handle(handle) => self.expand_handle(handle, call)?,
+            _ if !self.accepts(&info, &arguments) || self.has_failed(Reason::Intrinsic) => Expansion::Declined,
+            Intrinsic::Number(number) => self.expand_number(number, call, method)?,
+            Intrinsic::Object(object) => self.expand_object(object, call)?,
+            Intrinsic::RawMemory(access) => self.expand_raw_memory(access, &arguments[1..]),
+            Intrinsic::Kernel(kernel) => self.expand_kernel(kernel, call)?,
+        };
+        if let Expansion::Result(result) = expansion {
+            call.returns.push(self.leave_with(result));
+        }
+        Ok(!matches!(expansion, Expansion::Declined))
+    }
+}

@@ -1,0 +1,163 @@
+//! All that the compiler may ask of the VM.
+//!
+//! An oracle never loads a class or runs Java code: it answers `None` for what is not resolved yet. An answer stays
+//! true unless its comment names an [`Assumption`], which the compiler records if it relies on the answer.
+
+use crate::{Assumption, ClassId, Constant, MethodId, ObjectId, Order, Storage, Trap};
+use smallvec::SmallVec;
+use tubruk_classfile::{InvokeKind, Kind, Method, Mutf8};
+
+/// `'a` is how long class files live.
+pub trait Oracle<'a> {
+    fn assume(&mut self, assumption: Assumption);
+
+    fn method(&mut self, method: MethodId) -> MethodInfo<'a>;
+    fn class(&mut self, class: ClassId) -> ClassInfo;
+    fn is_subtype(&mut self, class: ClassId, target: ClassId) -> bool;
+    /// The class that this name already has in the loader of `context`.
+    fn find_class(&mut self, context: ClassId, name: &Mutf8) -> Option<ClassId>;
+    fn array_of(&mut self, element: ClassId) -> Option<ClassId>;
+    fn primitive_array(&mut self, element: Kind) -> ClassId;
+
+    // The constant pool of a method's class.
+    fn constant_at(&mut self, method: MethodId, index: u16) -> Option<Constant>;
+    fn class_at(&mut self, method: MethodId, index: u16) -> Option<ClassId>;
+    /// `None` too if this method may not use the field so.
+    fn field_at(&mut self, method: MethodId, index: u16, usage: FieldUse) -> Option<FieldInfo>;
+    fn link_at(&mut self, method: MethodId, bci: u32, kind: InvokeKind, index: u16) -> Option<Link>;
+
+    /// What a virtual call of `method` runs on an instance of exactly this class, unless it throws.
+    fn select(&mut self, class: ClassId, method: MethodId) -> Option<MethodId>;
+    /// Whether [`Assumption::NotOverridden`] holds now.
+    fn is_not_overridden(&mut self, class: ClassId, method: MethodId) -> bool;
+    /// A class from which all of the interface's implementations descend now. It is only a hint.
+    fn sole_implementor(&mut self, interface: ClassId) -> Option<ClassId>;
+
+    fn mirror(&mut self, class: ClassId) -> ObjectId;
+    /// The class that a `java.lang.Class` stands for.
+    fn mirrored(&mut self, object: ObjectId) -> Option<ClassId>;
+    fn class_of(&mut self, object: ObjectId) -> ClassId;
+    /// What the object holds now at an offset that lies within it.
+    fn read(&mut self, object: ObjectId, offset: u32, storage: Storage) -> Constant;
+    /// What `invokeBasic` runs on a method handle.
+    fn handle_entry(&mut self, handle: ObjectId) -> Option<MethodId>;
+    /// The method that a `MemberName` names, and how a virtual or interface call of it is dispatched.
+    fn member_target(&mut self, member: ObjectId) -> Option<(MethodId, Dispatch)>;
+
+    // Profiles. Each is `None` for a method that has never been interpreted.
+    /// How often a branch was taken, and not taken.
+    fn branch_counts(&mut self, method: MethodId, bci: u32) -> Option<[u32; 2]>;
+    /// The default's count comes last.
+    fn switch_counts(&mut self, method: MethodId, bci: u32) -> Option<Vec<u32>>;
+    /// The receivers of a call, or the objects of a type test.
+    fn type_profile(&mut self, method: MethodId, bci: u32) -> Option<TypeProfile>;
+    /// Whether the instruction has thrown, or an exception has come out of its callee.
+    fn has_thrown(&mut self, method: MethodId, bci: u32) -> bool;
+    /// How often this speculation has failed, in any compiled code.
+    fn failures(&mut self, trap: Trap) -> u32;
+    /// How often a speculation has failed in this method's own code.
+    fn deoptimizations(&mut self, method: MethodId) -> u32;
+}
+
+#[derive(Clone, Copy)]
+pub struct MethodInfo<'a> {
+    pub declaration: Method<'a>,
+    pub holder: ClassId,
+    /// It has bytecode that says all that it does, and that releases exactly the locks that it takes.
+    pub compilable: bool,
+    pub inlining: Inlining,
+    /// The boot loader defined it, so its name can be trusted.
+    pub is_system: bool,
+    /// `Reflection.getCallerClass` looks past its frames.
+    pub is_hidden: bool,
+    /// The size in bytes of its own machine code, or zero.
+    pub compiled_size: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inlining {
+    Never,
+    Allowed,
+    Forced,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClassKind {
+    /// `size` is `None` if `new` cannot make one, or needs the runtime.
+    Instance { size: Option<u32> },
+    Interface,
+    Array { element: ClassId, storage: Storage },
+    Primitive,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ClassInfo {
+    pub kind: ClassKind,
+    pub superclass: Option<ClassId>,
+    /// It can have no other subtype.
+    pub is_final: bool,
+    pub is_hidden: bool,
+    pub is_initialized: bool,
+    pub has_finalizer: bool,
+    /// The offset of the word that equals this class in exactly its subtypes.
+    pub display_offset: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FieldUse {
+    pub is_static: bool,
+    pub writes: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FieldInfo {
+    pub holder: ClassId,
+    /// In an instance, or in the holder's mirror.
+    pub offset: u32,
+    pub order: Order,
+    pub is_final: bool,
+    pub constancy: Constancy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constancy {
+    Variable,
+    /// Not even reflection changes it once it is initialised.
+    Constant,
+    /// It is constant once it is not zero, and so are the elements of an array in it.
+    Stable,
+    /// Both of those.
+    ConstantAndStable,
+    /// It is constant while [`Assumption::CallSiteTarget`] holds.
+    CallSiteTarget,
+}
+
+/// A resolved call site.
+#[derive(Clone, Copy, Debug)]
+pub struct Link {
+    pub method: MethodId,
+    pub dispatch: Dispatch,
+    /// The class that the site names. The verifier vouches for the receiver being one, unless it is an interface.
+    pub named: ClassId,
+    /// An interface that the receiver must be checked for.
+    pub required: Option<ClassId>,
+    /// A further argument, at a dynamic or signature-polymorphic site.
+    pub appendix: Option<ObjectId>,
+}
+
+/// See [`Callee`](crate::Callee).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dispatch {
+    Direct,
+    Virtual { slot: u32 },
+    Interface { interface: ClassId, slot: u32 },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TypeProfile {
+    /// With their counts, the commonest first.
+    pub classes: SmallVec<[(ClassId, u32); 2]>,
+    /// The count of all other classes.
+    pub others: u32,
+    pub null_seen: bool,
+}

@@ -1,0 +1,125 @@
+//! Simplifies control flow: drops unreachable blocks, joins straight runs, and turns a branch into a guard or a
+//! selection where one will do.
+
+use crate::{Block, Constant, Graph, Op, Relation, Ty, Value};
+use cranelift_entity::EntitySet;
+use std::mem::take;
+
+/// A branch whose rarer side has less than this share is predicted well, and beats a selection.
+const UNPREDICTABLE: f32 = 0.15;
+
+/// Gives the reverse postorder of what is left.
+pub fn remove_unreachable(graph: &mut Graph) -> Vec<Block> {
+    let order = graph.reverse_postorder();
+    let mut reachable = EntitySet::with_capacity(graph.blocks.len());
+    reachable.extend(order.iter().copied());
+    for &block in &order {
+        while let Some(&from) = graph[block].predecessors.iter().find(|&&from| !reachable.contains(from)) {
+            graph.remove_predecessor(from, block);
+        }
+    }
+    order
+}
+
+/// Makes the block jump to the successor at `index` and to no other.
+pub fn keep_successor(graph: &mut Graph, block: Block, index: usize) {
+    let kept = graph[block].successors.remove(index);
+    for other in take(&mut graph[block].successors) {
+        graph.remove_predecessor(block, other);
+    }
+    graph[block].successors.push(kept);
+    graph[block].nodes.pop();
+    graph.append(block, Op::Jump, Ty::Void, &[], None);
+}
+
+/// No block with one predecessor may have phis.
+pub fn simplify(graph: &mut Graph, order: &[Block]) {
+    for &block in order {
+        // A block that was joined to its predecessor is empty.
+        while let Some(&end) = graph[block].nodes.last() {
+            let changed = match graph[end].op {
+                Op::Jump => join(graph, block),
+                Op::Branch(relation) => make_guard(graph, block, relation) || make_selection(graph, block, relation),
+                _ => false,
+            };
+            if !changed {
+                break;
+            }
+        }
+    }
+}
+
+fn join(graph: &mut Graph, block: Block) -> bool {
+    let next = graph[block].successors[0];
+    if graph[next].predecessors.len() != 1 || !graph[next].phis.is_empty() {
+        return false;
+    }
+    let absorbed = take(&mut graph[next]);
+    for &after in &absorbed.successors {
+        let index = graph.predecessor_index(next, after);
+        graph[after].predecessors[index] = block;
+    }
+    let data = &mut graph[block];
+    data.nodes.pop();
+    data.nodes.extend(absorbed.nodes);
+    data.successors = absorbed.successors;
+    true
+}
+
+fn make_guard(graph: &mut Graph, block: Block, relation: Relation) -> bool {
+    let branch = graph.terminator(block);
+    for side in 0..2 {
+        let exit = graph[block].successors[side];
+        let first = &graph[graph[exit].nodes[0]];
+        if let (Op::Deoptimize(trap), true) = (first.op, first.inputs.is_empty()) {
+            let (state, inputs) = (first.state, graph[branch].inputs.clone());
+            let holds = if side == 0 { relation.negated(graph[inputs[0]].ty) } else { relation };
+            keep_successor(graph, block, 1 - side);
+            graph[exit].nodes.clear();
+            let guard = graph.add_node(Op::Guard(holds, trap), Ty::Void, &inputs, state);
+            insert_before_end(graph, block, guard);
+            return true;
+        }
+    }
+    false
+}
+
+/// Replaces a diamond whose sides do nothing but choose the input of at most one phi.
+fn make_selection(graph: &mut Graph, block: Block, relation: Relation) -> bool {
+    let (yes, no) = (graph[block].successors[0], graph[block].successors[1]);
+    let target = |side: Block| (graph[graph[side].nodes[0]].op == Op::Jump).then(|| graph[side].successors[0]);
+    let Some(merge) = target(yes).filter(|&merge| Some(merge) == target(no)) else { return false };
+    let choices = graph.phi_arguments(yes, merge).zip(graph.phi_arguments(no, merge)).enumerate();
+    let choices: Vec<_> = choices.filter(|(_, (a, b))| a != b).collect();
+    let test = graph[graph.terminator(block)].inputs.clone();
+    match choices[..] {
+        [] => {}
+        [(phi, (a, b))] => {
+            let ty = graph[a].ty;
+            let rarer = graph[yes].frequency.min(graph[no].frequency);
+            let chosen = match (graph.as_constant(a), graph.as_constant(b)) {
+                (Some(Constant::Int(1)), Some(Constant::Int(0))) => graph.add_node(Op::Compare(relation), ty, &test, None),
+                (Some(Constant::Int(0)), Some(Constant::Int(1))) => {
+                    graph.add_node(Op::Compare(relation.negated(graph[test[0]].ty)), ty, &test, None)
+                }
+                _ if matches!(ty, Ty::Int | Ty::Long) && rarer > UNPREDICTABLE * graph[block].frequency => {
+                    graph.add_node(Op::Select(relation), ty, &[test[0], test[1], a, b], None)
+                }
+                _ => return false,
+            };
+            insert_before_end(graph, block, chosen);
+            let (phi, index) = (graph[merge].phis[phi], graph.predecessor_index(yes, merge));
+            graph[phi].inputs[index] = chosen;
+        }
+        _ => return false,
+    }
+    keep_successor(graph, block, 0);
+    graph.remove_predecessor(no, merge);
+    graph[no].nodes.clear();
+    true
+}
+
+pub fn insert_before_end(graph: &mut Graph, block: Block, node: Value) {
+    let nodes = &mut graph[block].nodes;
+    nodes.insert(nodes.len() - 1, node);
+}
