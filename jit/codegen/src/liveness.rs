@@ -30,8 +30,18 @@ pub struct Liveness {
 
 /// The values that a state names, less constants. One may come more than once.
 pub fn state_values(graph: &Graph, state: State) -> impl Iterator<Item = Value> {
-    let named = graph.frames(state).flat_map(|frame| &frame.slots);
-    named.map(|&(_, value)| value).filter(|&value| !graph[value].op.is_floating())
+    let mut named = graph.frames(state).flat_map(|frame| &frame.slots).map(|&(_, value)| value);
+    // The fields of virtual objects.
+    let mut fields: Vec<Value> = Vec::new();
+    std::iter::from_fn(move || {
+        loop {
+            let value = fields.pop().or_else(|| named.next())?;
+            if !graph[value].op.is_floating() {
+                return Some(value);
+            }
+            fields.extend(&graph[value].inputs);
+        }
+    })
 }
 
 /// A set of values for each block, as rows of bits. The values are numbered in the order of their definitions.

@@ -9,10 +9,11 @@ use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, Context, FinalizedMachReloc, FinalizedRelocTarget, Reg};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use tubruk_code::{
+use tubruk_code::{FieldRecord, VirtualRecord,
     FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SavedRegister, SiteKind, SiteRecord, SlotRecord,
     Source, Target, Trap,
 };
+use tubruk_ir::graph::ObjectLayout;
 use tubruk_ir::{ClassId, Constant, Graph, MethodId, ObjectId, Op, State, Ty, Value};
 
 use crate::{Compiled, Error};
@@ -56,6 +57,8 @@ pub struct Records {
     slots: Vec<SlotRecord>,
     references: Vec<u16>,
     last_references: usize,
+    virtuals: Vec<VirtualRecord>,
+    virtual_numbers: FxHashMap<Value, u16>,
     unsupported: Option<&'static str>,
 }
 
@@ -90,13 +93,7 @@ impl Records {
         let caller = frame.parent.map_or(FrameRecord::NO_CALLER, |parent| self.frame(graph, parent, home));
         let first_slot = self.slots.len() as u32;
         for &(slot, value) in &frame.slots {
-            let source = match (graph[value].op, graph[value].ty) {
-                (Op::Constant(constant), _) => self.constant_source(constant),
-                (Op::Virtual(_), _) => self.reject("an object without an allocation in a frame state"),
-                (_, Ty::Ref) => Source::HomeReference(home(value)),
-                (_, Ty::Long | Ty::Double) => Source::Home64(home(value)),
-                _ => Source::Home32(home(value)),
-            };
+            let source = self.source(graph, value, home);
             self.slots.push(SlotRecord { slot, source });
         }
         let resume = match frame.resume {
@@ -106,6 +103,32 @@ impl Records {
         let (method, slot_count) = (self.methods.index(frame.method), frame.slots.len() as u32);
         self.frames.push(FrameRecord { method, resume, bci: frame.bci, caller, first_slot, slot_count });
         *self.frame_of_state[state].insert(self.frames.len() as u32 - 1)
+    }
+
+    fn source(&mut self, graph: &Graph, value: Value, home: &impl Fn(Value) -> u16) -> Source {
+        match (graph[value].op, graph[value].ty) {
+            (Op::Constant(constant), _) => self.constant_source(constant),
+            (Op::Virtual(layout), _) => Source::Virtual(self.virtual_object(graph, value, &graph.layouts[layout], home)),
+            (_, Ty::Ref) => Source::HomeReference(home(value)),
+            (_, Ty::Long | Ty::Double) => Source::Home64(home(value)),
+            _ => Source::Home32(home(value)),
+        }
+    }
+
+    fn virtual_object(&mut self, graph: &Graph, object: Value, layout: &ObjectLayout, home: &impl Fn(Value) -> u16) -> u16 {
+        if let Some(&number) = self.virtual_numbers.get(&object) {
+            return number;
+        }
+        let fields = layout.fields.iter().zip(&graph[object].inputs).map(|(&(offset, storage), &value)| FieldRecord {
+            offset: offset as u16,
+            size: 1 << storage.shift(),
+            source: self.source(graph, value, home),
+        });
+        let fields = fields.filter(|field| field.source != Source::Immediate(0)).collect();
+        let number = self.virtuals.len() as u16;
+        self.virtuals.push(VirtualRecord { class: self.classes.index(layout.class), length: layout.length, fields });
+        self.virtual_numbers.insert(object, number);
+        number
     }
 
     fn constant_source(&mut self, constant: Constant) -> Source {
@@ -133,7 +156,7 @@ impl Records {
             return Err(Error::new(what));
         }
         let symbols = self.targets.items.len() + self.methods.items.len() + self.objects.items.len();
-        if (symbols + self.constants.items.len()).max(self.traps.items.len()).max(homes) > u16::MAX.into() {
+        if (symbols + self.constants.items.len()).max(self.traps.items.len()).max(homes).max(self.virtuals.len()) > u16::MAX.into() {
             return Err(Error::new("the method is too large"));
         }
         let relocations =
@@ -149,6 +172,7 @@ impl Records {
             references: self.references.into(),
             constants: self.constants.items.into(),
             traps: self.traps.items.into(),
+            virtuals: self.virtuals.into(),
         };
         let image = Image { bytes: code.code_buffer().to_vec(), relocations, metadata };
         Ok(Compiled { image, classes: self.classes.items, methods: self.methods.items, objects: self.objects.items })

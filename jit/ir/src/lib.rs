@@ -18,7 +18,9 @@ pub mod symbol;
 mod verify;
 
 pub use graph::{Block, BlockData, Graph, Node, OnThrow, Value};
-pub use op::{Access, Address, Alias, Atomic, Binary, Callee, Constant, Fence, Op, Order, Relation, Storage, Ty, Unary};
+pub use op::{
+    Access, Address, Alias, Atomic, Binary, Callee, Constant, Fence, Op, Order, Relation, Storage, Ty, Unary,
+};
 pub use oracle::Oracle;
 pub use state::{FrameState, Reason, Resume, State, Trap};
 pub use symbol::{Assumption, ClassId, MethodId, ObjectId};

@@ -334,10 +334,15 @@ pub enum Fence {
 pub enum Callee {
     Direct(MethodId),
     /// The method at this byte offset from the class word of input 0.
-    Virtual { slot: u32 },
+    Virtual {
+        slot: u32,
+    },
     /// The method at this byte offset in the table for `interface` of input 0's class. Throws
     /// [`Fault::NotImplemented`] if the class has no such table.
-    Interface { interface: ClassId, slot: u32 },
+    Interface {
+        interface: ClassId,
+        slot: u32,
+    },
     /// `[method, arguments..]`
     Indirect,
 }
@@ -362,23 +367,33 @@ pub enum Op {
     /// `[a, b]`: 1 if the relation holds, or 0.
     Compare(Relation),
     /// `[a, b]`: -1, 0 or 1, as `lcmp`, `fcmpl` and the like.
-    ThreeWay { unordered: i8 },
+    ThreeWay {
+        unordered: i8,
+    },
     /// `[a, b, if it holds, if not]`
     Select(Relation),
     /// `[class, target class]`: 1 or 0. `interface` says that the target is known to be an interface.
-    IsSubtype { interface: bool },
+    IsSubtype {
+        interface: bool,
+    },
 
     /// `[address..]`
     Load(Access),
     /// `[address.., value]`. `barrier` asks for the collector's write barrier.
-    Store { access: Access, barrier: bool },
+    Store {
+        access: Access,
+        barrier: bool,
+    },
     /// On a `Ref`, includes the write barrier.
     Atomic(Atomic, Access),
     Fence(Fence),
     /// `[object or null, Long]`: their sum as a `Long`, for a leaf call that follows with no safepoint between.
     AddressOf,
     /// `[arguments..]`, in the C convention. A `Ref` is passed as its address. It may read any memory.
-    Leaf { leaf: Leaf, writes: Option<Alias> },
+    Leaf {
+        leaf: Leaf,
+        writes: Option<Alias>,
+    },
     /// `[object]`: keeps it reachable up to here, and does nothing.
     KeepAlive,
     /// Takes the pending exception out of the thread.
@@ -391,9 +406,13 @@ pub enum Op {
     CheckStack,
     Call(Callee),
     /// `[class]`: a zeroed instance of `size` bytes. The class is initialised.
-    New { size: u32 },
+    New {
+        size: u32,
+    },
     /// `[array class, length]`. Throws for a negative length.
-    NewArray { shift: u8 },
+    NewArray {
+        shift: u8,
+    },
     /// `[array class, lengths..]`
     NewMultiArray,
     /// `[object]`. Its state resumes with the lock held.
@@ -455,7 +474,9 @@ impl Op {
     pub fn is_pure(&self) -> bool {
         use Op::*;
         match self {
-            Unary(_) | Binary(_) | FusedMultiplyAdd | Compare(_) | ThreeWay { .. } | Select(_) | IsSubtype { .. } => true,
+            Unary(_) | Binary(_) | FusedMultiplyAdd | Compare(_) | ThreeWay { .. } | Select(_) | IsSubtype { .. } => {
+                true
+            }
             Load(access) => access.alias == Alias::Immutable,
             _ => false,
         }

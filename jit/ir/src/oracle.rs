@@ -84,9 +84,14 @@ pub enum Inlining {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClassKind {
     /// `size` is `None` if `new` cannot make one, or needs the runtime.
-    Instance { size: Option<u32> },
+    Instance {
+        size: Option<u32>,
+    },
     Interface,
-    Array { element: ClassId, storage: Storage },
+    Array {
+        element: ClassId,
+        storage: Storage,
+    },
     Primitive,
 }
 

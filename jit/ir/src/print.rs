@@ -64,7 +64,8 @@ impl Graph {
             Op::Constant(Constant::Method(method)) => write!(out, "{method}"),
             Op::Virtual(layout) => {
                 write!(out, "{}(", self.layouts[layout].class)?;
-                for (index, (field, &input)) in self.layouts[layout].fields.iter().zip(&self[value].inputs).enumerate() {
+                for (index, (field, &input)) in self.layouts[layout].fields.iter().zip(&self[value].inputs).enumerate()
+                {
                     write!(out, "{}{}=", if index == 0 { "" } else { " " }, field.0)?;
                     self.write_operand(out, input)?;
                 }

@@ -21,10 +21,19 @@ pub enum Assumption {
     /// The class has no subclass.
     Leaf(ClassId),
     /// No subclass of `class` overrides `method`.
-    NotOverridden { class: ClassId, method: MethodId },
+    NotOverridden {
+        class: ClassId,
+        method: MethodId,
+    },
     /// Every class that implements `interface` is `implementor` or a subclass of it.
-    SoleImplementor { interface: ClassId, implementor: ClassId },
+    SoleImplementor {
+        interface: ClassId,
+        implementor: ClassId,
+    },
     /// No subclass of the class has a finaliser.
     NoFinalizer(ClassId),
-    CallSiteTarget { site: ObjectId, target: ObjectId },
+    CallSiteTarget {
+        site: ObjectId,
+        target: ObjectId,
+    },
 }

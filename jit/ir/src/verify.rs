@@ -64,10 +64,19 @@ impl Verifier<'_> {
         if node.op == Op::Phi {
             require(node.inputs.len() == graph[block].predecessors.len(), "its inputs do not match the predecessors")?;
             let mut inputs = node.inputs.iter().zip(&graph[block].predecessors);
-            return require(inputs.all(|(&input, &from)| self.is_available(input, from, usize::MAX)), "an input is not available");
+            return require(
+                inputs.all(|(&input, &from)| self.is_available(input, from, usize::MAX)),
+                "an input is not available",
+            );
         }
-        require(node.inputs.iter().all(|&input| self.is_available(input, block, position)), "an input is not available")?;
-        require(!node.inputs.iter().any(|&input| matches!(graph[input].op, Op::Virtual(_))), "it uses a virtual object")?;
+        require(
+            node.inputs.iter().all(|&input| self.is_available(input, block, position)),
+            "an input is not available",
+        )?;
+        require(
+            !node.inputs.iter().any(|&input| matches!(graph[input].op, Op::Virtual(_))),
+            "it uses a virtual object",
+        )?;
         let needs_state = node.op.is_safepoint() || matches!(node.op, Op::Guard(..) | Op::Deoptimize(_));
         require(needs_state == node.state.is_some() || node.op == Op::Jump, "its state is missing or needless")?;
         let mut slots = node.state.into_iter().flat_map(|state| graph.frames(state)).flat_map(|frame| &frame.slots);
@@ -91,7 +100,9 @@ impl Verifier<'_> {
         let agree = match node.op {
             Op::Binary(Binary::Shl | Binary::Shr | Binary::UShr | Binary::RotateLeft) => types == [node.ty, Ty::Int],
             Op::Phi | Op::Binary(_) | Op::FusedMultiplyAdd => types.iter().all(|&ty| ty == node.ty),
-            Op::Compare(_) | Op::ThreeWay { .. } | Op::Guard(..) | Op::Branch(_) => types.len() == 2 && types[0] == types[1],
+            Op::Compare(_) | Op::ThreeWay { .. } | Op::Guard(..) | Op::Branch(_) => {
+                types.len() == 2 && types[0] == types[1]
+            }
             Op::Select(_) => types == [types[0], types[0], node.ty, node.ty],
             Op::Load(access) => types.len() == access.address.inputs() && node.ty == access.storage.ty(),
             Op::Store { access, .. } => types[access.address.inputs()..] == [access.storage.ty()],

@@ -53,6 +53,7 @@ pub struct Metadata {
     pub references: Box<[u16]>,
     pub constants: Box<[u64]>,
     pub traps: Box<[Trap]>,
+    pub virtuals: Box<[VirtualRecord]>,
 }
 
 /// A callee-saved register that the prologue stored.
@@ -133,6 +134,26 @@ pub enum Source {
     /// An index into [`Metadata::constants`].
     Constant(u16),
     Object(u16),
+    /// An index into [`Metadata::virtuals`].
+    Virtual(u16),
+}
+
+/// An object that the code never allocated, and that a deoptimisation must.
+#[derive(Clone, Debug)]
+pub struct VirtualRecord {
+    pub class: u16,
+    /// The length of an array.
+    pub length: Option<u32>,
+    /// Those that may not be zero.
+    pub fields: Box<[FieldRecord]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FieldRecord {
+    pub offset: u16,
+    /// In bytes.
+    pub size: u8,
+    pub source: Source,
 }
 
 /// A speculation and the instruction that it is about.

@@ -13,7 +13,7 @@ mod traps;
 
 pub use cache::{CacheError, Routine, Usage, usage};
 pub use code::{Code, Symbols};
-pub use image::{
+pub use image::{FieldRecord, VirtualRecord, 
     FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SavedRegister, SiteKind, SiteRecord, SlotRecord,
     Source, Target, Trap,
 };

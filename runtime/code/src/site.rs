@@ -1,6 +1,6 @@
 //! Reading a suspended compiled frame: its references, its inlined methods and their slots.
 
-use crate::{Code, FrameRecord, Resume, SiteKind, SiteRecord, Source, Trap};
+use crate::{Code, FieldRecord, FrameRecord, Resume, SiteKind, SiteRecord, Source, Trap};
 
 /// A call in compiled code.
 #[derive(Clone, Copy)]
@@ -21,6 +21,8 @@ pub enum SlotValue {
     /// A primitive or null.
     Bits(u64),
     Reference(usize),
+    /// The number of an object that is yet to be allocated: see [`Site::virtual_object`].
+    Virtual(u16),
 }
 
 impl<'c> Site<'c> {
@@ -40,6 +42,22 @@ impl<'c> Site<'c> {
     pub fn references(self, frame_pointer: usize) -> impl Iterator<Item = *mut usize> + 'c {
         let run = &self.code.metadata.references[self.record.references as usize..];
         run[1..=usize::from(run[0])].iter().map(move |&home| home_address(self.code, frame_pointer, home).cast())
+    }
+
+    /// The class word and array length of an object that this site's state names. Objects do not form cycles.
+    pub fn virtual_object(self, number: u16) -> (u32, Option<u32>) {
+        let record = &self.code.metadata.virtuals[usize::from(number)];
+        (self.code.classes()[usize::from(record.class)], record.length)
+    }
+
+    /// The fields of such an object, with their values.
+    ///
+    /// # Safety
+    /// As [`Frame::slots`].
+    pub unsafe fn virtual_fields(self, number: u16, frame_pointer: usize) -> impl Iterator<Item = (FieldRecord, SlotValue)> + 'c {
+        let fields = self.code.metadata.virtuals[usize::from(number)].fields.iter();
+        // SAFETY: the caller's promise.
+        fields.map(move |&field| (field, unsafe { read(self.code, frame_pointer, field.source) }))
     }
 
     /// The innermost method. [`Frame::caller`] leads outwards.
@@ -79,21 +97,26 @@ impl<'c> Frame<'c> {
     /// While the iterator is used, `frame_pointer` must be that of a frame that is suspended at this frame's site.
     pub unsafe fn slots(self, frame_pointer: usize) -> impl Iterator<Item = (u16, SlotValue)> + 'c {
         let records = &self.code.metadata.slots[self.record.first_slot as usize..][..self.record.slot_count as usize];
-        let home = move |home| home_address(self.code, frame_pointer, home);
-        records.iter().map(move |record| {
-            // SAFETY: the caller vouches for the frame, and the code stored each home that its state names.
-            let value = unsafe {
-                match record.source {
-                    Source::Home32(index) => SlotValue::Bits(home(index).cast::<u32>().read().into()),
-                    Source::Home64(index) => SlotValue::Bits(home(index).read()),
-                    Source::HomeReference(index) => SlotValue::Reference(home(index).read() as usize),
-                    Source::Immediate(value) => SlotValue::Bits(i64::from(value) as u64),
-                    Source::Constant(index) => SlotValue::Bits(self.code.metadata.constants[usize::from(index)]),
-                    Source::Object(index) => SlotValue::Reference(self.code.object(index)),
-                }
-            };
-            (record.slot, value)
-        })
+        // SAFETY: the caller's promise.
+        records.iter().map(move |record| (record.slot, unsafe { read(self.code, frame_pointer, record.source) }))
+    }
+}
+
+/// # Safety
+/// The frame is suspended at a site whose state names `source`.
+unsafe fn read(code: &Code, frame_pointer: usize, source: Source) -> SlotValue {
+    let home = |home| home_address(code, frame_pointer, home);
+    // SAFETY: the caller vouches for the frame, and the code stored each home that its state names.
+    unsafe {
+        match source {
+            Source::Home32(index) => SlotValue::Bits(home(index).cast::<u32>().read().into()),
+            Source::Home64(index) => SlotValue::Bits(home(index).read()),
+            Source::HomeReference(index) => SlotValue::Reference(home(index).read() as usize),
+            Source::Immediate(value) => SlotValue::Bits(i64::from(value) as u64),
+            Source::Constant(index) => SlotValue::Bits(code.metadata.constants[usize::from(index)]),
+            Source::Object(index) => SlotValue::Reference(code.object(index)),
+            Source::Virtual(number) => SlotValue::Virtual(number),
+        }
     }
 }
 

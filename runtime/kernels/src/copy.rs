@@ -6,7 +6,13 @@ use tubruk_abi::ShapeKind;
 use tubruk_abi::object::REFERENCE_SIZE;
 use tubruk_heap::{copy_references, load_reference, store_reference};
 
-pub extern "C" fn array_copy<S: Subtyping>(source: Reference, from: i32, target: Reference, to: i32, count: i32) -> i64 {
+pub extern "C" fn array_copy<S: Subtyping>(
+    source: Reference,
+    from: i32,
+    target: Reference,
+    to: i32,
+    count: i32,
+) -> i64 {
     or_declined(|| {
         let (source, target) = (source.array()?, target.array()?);
         let (from, to, count) = (source.span(from, count)?, target.span(to, count)?, count as usize);
@@ -51,13 +57,22 @@ unsafe fn copy_checked<S: Subtyping>(to: usize, from: usize, count: usize, eleme
 }
 
 /// The index of the first element that differs, or -1: the complement of how many were left unchecked.
-pub extern "C" fn mismatch(a: Reference, a_offset: usize, b: Reference, b_offset: usize, count: i32, shift: i32) -> i64 {
+pub extern "C" fn mismatch(
+    a: Reference,
+    a_offset: usize,
+    b: Reference,
+    b_offset: usize,
+    count: i32,
+    shift: i32,
+) -> i64 {
     let bytes = (count.max(0) as usize) << shift;
     if bytes == 0 {
         return -1;
     }
     // SAFETY: the method is as unchecked as `Unsafe`, and its callers keep both ranges in bounds.
-    let view = |object: Reference, offset| unsafe { std::slice::from_raw_parts((object.address() + offset) as *const u8, bytes) };
+    let view = |object: Reference, offset| unsafe {
+        std::slice::from_raw_parts((object.address() + offset) as *const u8, bytes)
+    };
     first_difference(view(a, a_offset), view(b, b_offset)).map_or(-1, |index| (index >> shift) as i64)
 }
 

@@ -26,7 +26,9 @@ fn hash<T: Element + Into<i32>>(array: Reference, start: i32, count: i32, initia
     let step = |hash: i32, &element: &T| hash.wrapping_mul(31).wrapping_add(element.into());
     let (groups, rest) = array.range::<T>(start, count)?.as_chunks::<4>();
     // The groups are hashed apart, so that only one multiplication of each waits for the one before.
-    let hash = groups.iter().fold(initial, |hash, group| hash.wrapping_mul(31i32.pow(4)).wrapping_add(group.iter().fold(0, step)));
+    let hash = groups
+        .iter()
+        .fold(initial, |hash, group| hash.wrapping_mul(31i32.pow(4)).wrapping_add(group.iter().fold(0, step)));
     Some(rest.iter().fold(hash, step).into())
 }
 

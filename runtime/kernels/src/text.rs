@@ -16,7 +16,13 @@ pub extern "C" fn count_positives(array: Reference, start: i32, count: i32) -> i
 }
 
 /// Copies characters up to the first above `MAX`, and gives how many.
-pub extern "C" fn compress<const MAX: u16>(source: Reference, from: i32, mut target: Reference, to: i32, count: i32) -> i64 {
+pub extern "C" fn compress<const MAX: u16>(
+    source: Reference,
+    from: i32,
+    mut target: Reference,
+    to: i32,
+    count: i32,
+) -> i64 {
     or_declined(|| {
         let (source, target) = (source.range::<u16>(from, count)?, target.output::<u8>(to, count, source)?);
         let mut done = 0;
@@ -56,7 +62,8 @@ pub extern "C" fn compare_bytes(a: Reference, b: Reference) -> i64 {
 
 pub extern "C" fn index_of_byte(array: Reference, byte: i32, start: i32, end: i32) -> i64 {
     or_declined(|| {
-        let found = if start < end { memchr::memchr(byte as u8, array.range(start, end.wrapping_sub(start))?) } else { None };
+        let found =
+            if start < end { memchr::memchr(byte as u8, array.range(start, end.wrapping_sub(start))?) } else { None };
         Some(found.map_or(-1, |at| i64::from(start) + at as i64))
     })
 }
@@ -64,7 +71,8 @@ pub extern "C" fn index_of_byte(array: Reference, byte: i32, start: i32, end: i3
 pub extern "C" fn index_of_bytes(text: Reference, end: i32, pattern: Reference, length: i32, start: i32) -> i64 {
     or_declined(|| {
         let pattern = Some(pattern.range::<u8>(0, length)?).filter(|pattern| !pattern.is_empty())?;
-        let found = if start < end { memchr::memmem::find(text.range(start, end.wrapping_sub(start))?, pattern) } else { None };
+        let found =
+            if start < end { memchr::memmem::find(text.range(start, end.wrapping_sub(start))?, pattern) } else { None };
         Some(found.map_or(-1, |at| i64::from(start) + at as i64))
     })
 }

@@ -14,7 +14,9 @@ pub fn fold(graph: &mut Graph, op: &mut Op, ty: Ty, inputs: &mut [Value]) -> Opt
         Op::Select(_) => (inputs[2] == inputs[3]).then_some(inputs[2]),
         Op::IsSubtype { .. } => (inputs[0] == inputs[1]).then(|| graph.integer(Ty::Int, 1)),
         Op::Load(Access::CLASS) => graph[inputs[0]].op.is_allocation().then(|| graph[inputs[0]].inputs[0]),
-        Op::Load(Access::LENGTH) => graph[inputs[0]].inputs.get(1).copied().filter(|_| graph[inputs[0]].op.is_allocation()),
+        Op::Load(Access::LENGTH) => {
+            graph[inputs[0]].inputs.get(1).copied().filter(|_| graph[inputs[0]].op.is_allocation())
+        }
         _ => None,
     }
 }
@@ -104,7 +106,8 @@ fn fold_binary(graph: &mut Graph, op: &mut Binary, ty: Ty, inputs: &mut [Value])
             (Sub | Xor, _) if left == inputs[1] => Some(graph.integer(ty, 0)),
             (And | Or | Min | Max, _) if left == inputs[1] => Some(left),
             (Or | Xor | Add, Op::Binary(Shl | UShr)) => {
-                let rotation = as_rotation(graph, ty, left, inputs[1]).or_else(|| as_rotation(graph, ty, inputs[1], left))?;
+                let rotation =
+                    as_rotation(graph, ty, left, inputs[1]).or_else(|| as_rotation(graph, ty, inputs[1], left))?;
                 *op = RotateLeft;
                 inputs.copy_from_slice(&rotation);
                 None

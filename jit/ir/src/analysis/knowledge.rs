@@ -4,7 +4,7 @@
 use super::dominators::Dominators;
 use super::fold::{Test, as_real, fold};
 use super::range::{Outcomes, Range};
-use crate::{Access, Binary, Block, Constant, Graph, Op, Relation, Storage, Ty, Unary, Value};
+use crate::{Access, Binary, Block, Graph, Op, Relation, Storage, Ty, Unary, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::hash::Hash;
@@ -85,7 +85,8 @@ impl Knowledge {
                 fits(graph, Range::new(0, mask))
             }
             Op::Binary(binary @ (Binary::Div | Binary::Rem)) => {
-                let divisor = graph.as_integer(inputs[1]).filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
+                let divisor =
+                    graph.as_integer(inputs[1]).filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
                 fits(graph, Range::new(0, i64::MAX))?;
                 (*binary, inputs[1]) = match binary {
                     Binary::Div => (Binary::Shr, graph.integer(Ty::Int, divisor.trailing_zeros().into())),
@@ -114,7 +115,7 @@ impl Knowledge {
         if left == right {
             return Outcomes::of(Relation::Eq, ty);
         }
-        if are_distinct(graph, left, right) {
+        if graph.as_integer(left).or(graph.as_integer(right)).is_none() && are_distinct(graph, left, right) {
             return Outcomes::of(Relation::Ne, ty);
         }
         if ty == Ty::Ref {
@@ -188,9 +189,7 @@ pub fn are_distinct(graph: &Graph, a: Value, b: Value) -> bool {
     let predates = |op: Op| matches!(op, Op::Constant(_) | Op::Parameter(_)) || op.is_allocation();
     match (graph[a].op, graph[b].op) {
         _ if a == b => false,
-        // A symbol's address is not known.
-        (Op::Constant(Constant::Int(1..)), Op::Constant(Constant::Class(_) | Constant::Method(_)))
-        | (Op::Constant(Constant::Class(_) | Constant::Method(_)), Op::Constant(Constant::Int(1..))) => false,
+
         (Op::Constant(_), Op::Constant(_)) => true,
         (first, second) => first.is_allocation() && predates(second) || second.is_allocation() && predates(first),
     }

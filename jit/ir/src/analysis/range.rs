@@ -50,7 +50,9 @@ impl Range {
         let result = match op {
             Binary::Add => Range::new(self.low.checked_add(right.low)?, self.high.checked_add(right.high)?),
             Binary::Sub => Range::new(self.low.checked_sub(right.high)?, self.high.checked_sub(right.low)?),
-            Binary::And => Range::new(0, [self, right].iter().filter(|side| side.low >= 0).map(|side| side.high).min()?),
+            Binary::And => {
+                Range::new(0, [self, right].iter().filter(|side| side.low >= 0).map(|side| side.high).min()?)
+            }
             Binary::Or | Binary::Xor if self.low >= 0 && right.low >= 0 => {
                 Range::new(0, i64::MAX >> ((self.high | right.high | 1).leading_zeros() - 1))
             }

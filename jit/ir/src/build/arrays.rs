@@ -18,7 +18,8 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn new_array_of(&mut self, class: Value, storage: Storage, length: Value) -> Value {
-        let array = self.throwing(Op::NewArray { shift: storage.shift() }, Ty::Ref, &[class, length], Resume::Reexecute);
+        let array =
+            self.throwing(Op::NewArray { shift: storage.shift() }, Ty::Ref, &[class, length], Resume::Reexecute);
         self.mark_non_null(array);
         if let Some(class) = self.as_class(class) {
             self.refine(array, class, true);

@@ -121,7 +121,9 @@ impl Builder<'_, '_> {
     pub(super) fn parse_switch(&mut self, switch: Switch) -> Step {
         let key = self.pop(Kind::Int)?;
         if let Some(key) = self.graph.as_integer(key) {
-            return Err(self.go_to(switch.cases().find(|case| i64::from(case.0) == key).map_or(switch.default, |case| case.1)));
+            return Err(
+                self.go_to(switch.cases().find(|case| i64::from(case.0) == key).map_or(switch.default, |case| case.1))
+            );
         }
         let counts = self.oracle.switch_counts(self.frame.method, self.frame.bci);
         let prunes = counts.is_some() && self.may_prune();
@@ -142,7 +144,8 @@ impl Builder<'_, '_> {
             table.extend((index != 0).then_some((key, index)));
         }
         let total: f32 = weights.values().sum();
-        let shares: Vec<f32> = successors.iter().map(|target| target.map_or(0.0, |target| share(weights[&target], total))).collect();
+        let shares: Vec<f32> =
+            successors.iter().map(|target| target.map_or(0.0, |target| share(weights[&target], total))).collect();
         let edges: Vec<Option<Edge>> = match table[..] {
             [] => vec![Some(self.leave_with(None))],
             [(only, _)] => {

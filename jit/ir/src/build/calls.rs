@@ -36,7 +36,8 @@ impl<'a> Builder<'a, '_> {
         let link = self.resolved(link)?;
         let descriptor = MethodDescriptor::new(self.frame.flow.body.class().member_ref(index).descriptor);
         let receiver = kind.has_receiver().then_some(Kind::Reference);
-        let kinds: SmallVec<[Kind; 8]> = receiver.into_iter().chain(descriptor.parameters().map(|parameter| parameter.kind)).collect();
+        let kinds: SmallVec<[Kind; 8]> =
+            receiver.into_iter().chain(descriptor.parameters().map(|parameter| parameter.kind)).collect();
         let mut arguments = kinds.iter().rev().map(|&kind| self.pop(kind)).collect::<Step<SmallVec<_>>>()?;
         arguments.reverse();
         arguments.extend(link.appendix.map(|appendix| self.graph.constant(Constant::Object(appendix))));
@@ -132,7 +133,8 @@ impl<'a> Builder<'a, '_> {
             }
         }
         // Classes that inherit one method are told from the rest by their table's entry.
-        if let (Dispatch::Virtual { slot }, None, &[(_, method, first), (_, other, second)]) = (family.dispatch, family.required, &cases[..])
+        if let (Dispatch::Virtual { slot }, None, &[(_, method, first), (_, other, second)]) =
+            (family.dispatch, family.required, &cases[..])
             && method == other
             && self.gains_from_binding(method, 1.0)
         {
@@ -141,7 +143,9 @@ impl<'a> Builder<'a, '_> {
             let test = Test::new(entry, Relation::Eq, self.graph.constant(Constant::Method(method)));
             let share = ((first + second) / left).max(0.5);
             let holder = self.oracle.method(method).holder;
-            return self.call_if(call, test, (!complete).then_some(share), method, |builder| builder.refine_as_declared(receiver, holder));
+            return self.call_if(call, test, (!complete).then_some(share), method, |builder| {
+                builder.refine_as_declared(receiver, holder)
+            });
         }
         let total = left;
         cases.retain(|&mut (_, method, count)| {
@@ -158,7 +162,14 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// Calls `method` where the test holds, and goes on where it does not. With no `share`, the test is a guard.
-    fn call_if(&mut self, call: &mut Call<'a>, test: Test, share: Option<f32>, method: MethodId, learn: impl FnOnce(&mut Self)) -> Step {
+    fn call_if(
+        &mut self,
+        call: &mut Call<'a>,
+        test: Test,
+        share: Option<f32>,
+        method: MethodId,
+        learn: impl FnOnce(&mut Self),
+    ) -> Step {
         let mut others = Vec::new();
         let matched = match share {
             Some(share) => self.continue_if(test, share.clamp(RARE, 1.0 - RARE), &mut others),

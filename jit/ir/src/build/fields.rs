@@ -36,9 +36,11 @@ impl<'a> Builder<'a, '_> {
         {
             return Ok(self.graph.constant(constant));
         }
-        if let Some(&contents) = self.boxes.get(&owner).filter(|&&contents| self.graph[contents].ty == access.storage.ty()) {
-return Ok(self.narrow(contents, declared.kind));
-}
+        if let Some(&contents) =
+            self.boxes.get(&owner).filter(|&&contents| self.graph[contents].ty == access.storage.ty())
+        {
+            return Ok(self.narrow(contents, declared.kind));
+        }
         if let Some(known) = self.memory.find(access, &[owner]) {
             // The value has a life of its own, so the type holds for it only from here on.
             if declared.kind == Kind::Reference

@@ -30,7 +30,9 @@ impl<'a> Flow<'a> {
         let loops = blocks.iter().map(|_| None).collect();
         let mut flow = Flow { body, blocks, liveness, handlers, order: Vec::new(), loops, irreducible: false };
         let entry = flow.blocks.index_of(loop_entry.unwrap_or(0));
-        flow.blocks.get(entry).filter(|block| block.start == loop_entry.unwrap_or(0) && block.stack_depth == Some(0))?;
+        flow.blocks
+            .get(entry)
+            .filter(|block| block.start == loop_entry.unwrap_or(0) && block.stack_depth == Some(0))?;
         let back_edges = flow.sort(entry);
         if !back_edges.is_empty() {
             flow.find_loops(&back_edges);

@@ -34,7 +34,8 @@ impl<'a> Builder<'a, '_> {
     /// Whether knowing that a call runs `method`, in this share of its runs, would save more than the dispatch.
     pub(super) fn gains_from_binding(&mut self, method: MethodId, share: f32) -> bool {
         let info = self.oracle.method(method);
-        super::intrinsics::find(&info).is_some() || self.is_worth_inlining(method, &info, self.frequency() * share, false)
+        super::intrinsics::find(&info).is_some()
+            || self.is_worth_inlining(method, &info, self.frequency() * share, false)
     }
 
     /// `informed` says that an argument is a new object or a constant one, which the callee's code may fold away.
@@ -45,7 +46,7 @@ impl<'a> Builder<'a, '_> {
         if self.never_inline.contains(&method) || self.size > FORCED_BUDGET || self.callers.len() >= MAX_FORCED_DEPTH {
             return false;
         }
-        
+
         let recursion = self.frames().filter(|frame| frame.method == method).count();
         let size = code.bytes.len();
         if info.inlining == Inlining::Forced {
@@ -86,7 +87,7 @@ impl<'a> Builder<'a, '_> {
     pub(super) fn inline(&mut self, call: &mut Call<'a>, method: MethodId, flow: Rc<Flow<'a>>) {
         let (info, frequency) = (self.oracle.method(method), self.frequency());
         let frame = Frame::new(method, info, flow, self.block());
-self.callers.push(replace(&mut self.frame, frame));
+        self.callers.push(replace(&mut self.frame, frame));
         let entered = self.receive(&call.arguments);
         let Exits { mut returns, throws } = self.parse_body(entered);
         self.frame = self.callers.pop().expect("pushed above");

@@ -92,7 +92,8 @@ impl Builder<'_, '_> {
         }
         self.knowledge.dominators.attach(block, parent);
         let values = (0..edges[0].values.len()).map(|slot| {
-            let inputs: SmallVec<[Value; 4]> = edges.iter().map(|edge| *edge.values.get(slot)?).collect::<Option<_>>()?;
+            let inputs: SmallVec<[Value; 4]> =
+                edges.iter().map(|edge| *edge.values.get(slot)?).collect::<Option<_>>()?;
             let ty = self.graph[inputs[0]].ty;
             if inputs.iter().all(|&input| input == inputs[0]) {
                 return Some(inputs[0]);

@@ -64,7 +64,9 @@ impl Builder<'_, '_> {
             let slot = self.frame.lock_slot();
             self.frame.slots[slot] = Some(self.append(Op::Parameter(slot as u16), Ty::Ref, &[], None));
         }
-        if let Some(receiver) = self.frame.slots[0].filter(|_| !self.frame.info.declaration.is_static() && !flow.assigns(0)) {
+        if let Some(receiver) =
+            self.frame.slots[0].filter(|_| !self.frame.info.declaration.is_static() && !flow.assigns(0))
+        {
             self.describe_receiver(receiver);
         }
         // A constructor may have written final fields before it came to the loop.

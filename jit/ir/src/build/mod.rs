@@ -70,7 +70,7 @@ pub fn build<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, loop_entry: Opti
     loop {
         let graph = Graph::new(method, loop_entry);
         let entry = graph.entry;
-let mut builder = Builder {
+        let mut builder = Builder {
             knowledge: Knowledge::new(Dominators::new(graph.entry)),
             graph,
             memory: Memory::default(),
@@ -78,7 +78,7 @@ let mut builder = Builder {
             declared: FxHashMap::default(),
             stable_levels: FxHashMap::default(),
             boxes: FxHashMap::default(),
-frame: Frame::new(method, info, flow.clone(), entry),
+            frame: Frame::new(method, info, flow.clone(), entry),
             callers: Vec::new(),
             flows: FxHashMap::default(),
             cautious: oracle.deoptimizations(method) >= CAUTION_AFTER,
@@ -97,10 +97,10 @@ frame: Frame::new(method, info, flow.clone(), entry),
 }
 
 impl<'a> Builder<'a, '_> {
-/// Outermost first.
-fn frames(&self) -> impl Iterator<Item = &Frame<'a>> {
-self.callers.iter().chain([&self.frame])
-}
+    /// Outermost first.
+    fn frames(&self) -> impl Iterator<Item = &Frame<'a>> {
+        self.callers.iter().chain([&self.frame])
+    }
 
     fn block(&self) -> Block {
         self.knowledge.dominators.cursor()

@@ -161,7 +161,8 @@ impl<'a> Builder<'a, '_> {
         if a == b {
             return Some(a);
         }
-        let wider = [(a, b), (b, a)].into_iter().find(|(wide, narrow)| self.oracle.is_subtype(narrow.class, wide.class));
+        let wider =
+            [(a, b), (b, a)].into_iter().find(|(wide, narrow)| self.oracle.is_subtype(narrow.class, wide.class));
         wider.map(|(wide, _)| Stamp { class: wide.class, exact: false })
     }
 }

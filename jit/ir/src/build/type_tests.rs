@@ -42,7 +42,13 @@ impl Builder<'_, '_> {
         self.subtype_test(class, target)
     }
 
-    pub(super) fn continue_if_instance(&mut self, object: Value, target: ClassId, share: f32, others: &mut Vec<Edge>) -> Step {
+    pub(super) fn continue_if_instance(
+        &mut self,
+        object: Value,
+        target: ClassId,
+        share: f32,
+        others: &mut Vec<Edge>,
+    ) -> Step {
         let test = self.instance_test(object, target);
         self.continue_if(test, share, others)?;
         self.refine(object, target, false);
@@ -69,10 +75,15 @@ impl Builder<'_, '_> {
         self.merge(done).map(drop)
     }
 
-    /// The profile of the present instruction, if it is worth a guard.
-    pub(super) fn reliable_profile(&mut self) -> Option<TypeProfile> {
+    /// The profile of the present type test, if it is worth a guard. Bets against null if that has never been seen.
+    fn profile_of_test(&mut self, object: Value) -> Step<Option<TypeProfile>> {
         let reliable = !self.cautious && !self.has_failed(Reason::TypeProfile);
-        self.oracle.type_profile(self.frame.method, self.frame.bci).filter(|_| reliable)
+        let profile = self.oracle.type_profile(self.frame.method, self.frame.bci).filter(|_| reliable);
+        if profile.as_ref().is_some_and(|seen| !seen.null_seen && (!seen.classes.is_empty() || seen.others > 0)) {
+            let test = self.zero_test(object, Relation::Ne);
+            self.guard(test, Reason::TypeProfile)?;
+        }
+        Ok(profile)
     }
 
     /// Where the test for `target` is slow and one class has been seen, bets on that class.
@@ -110,11 +121,7 @@ impl Builder<'_, '_> {
         if self.is_instance(object, target) == Some(true) {
             return Ok(object);
         }
-        let profile = self.reliable_profile();
-        if profile.as_ref().is_some_and(|profile| !profile.null_seen && (!profile.classes.is_empty() || profile.others > 0)) {
-            let test = self.zero_test(object, Relation::Ne);
-            self.guard(test, Reason::TypeProfile)?;
-        }
+        let profile = self.profile_of_test(object)?;
         self.unless_null(object, |builder| {
             builder.guess_class(object, target, profile.as_ref())?;
             let test = builder.instance_test(object, target);
@@ -129,7 +136,7 @@ impl Builder<'_, '_> {
         let object = self.pop(Kind::Reference)?;
         let edges = match self.tested_class(object, index)? {
             Some(target) => {
-                let profile = self.reliable_profile();
+                let profile = self.profile_of_test(object)?;
                 self.instance_of(object, target, profile.as_ref())
             }
             None => {

@@ -98,7 +98,9 @@ fn make_selection(graph: &mut Graph, block: Block, relation: Relation) -> bool {
             let ty = graph[a].ty;
             let rarer = graph[yes].frequency.min(graph[no].frequency);
             let chosen = match (graph.as_constant(a), graph.as_constant(b)) {
-                (Some(Constant::Int(1)), Some(Constant::Int(0))) => graph.add_node(Op::Compare(relation), ty, &test, None),
+                (Some(Constant::Int(1)), Some(Constant::Int(0))) => {
+                    graph.add_node(Op::Compare(relation), ty, &test, None)
+                }
                 (Some(Constant::Int(0)), Some(Constant::Int(1))) => {
                     graph.add_node(Op::Compare(relation.negated(graph[test[0]].ty)), ty, &test, None)
                 }

@@ -50,7 +50,8 @@ impl Site<'_> {
             }
             // A check that some iterations skip may be skipped just where it would fail.
             let speculation = speculation.filter(|_| spine.contains(&block));
-            let mut checked = self.graph[block].nodes.split_off(if block == counter.tested.0 { counter.tested.1 } else { 0 });
+            let mut checked =
+                self.graph[block].nodes.split_off(if block == counter.tested.0 { counter.tested.1 } else { 0 });
             checked.retain(|&node| !self.remove_check(&counter, node, speculation));
             self.graph[block].nodes.extend(checked);
         }
@@ -78,7 +79,9 @@ impl Site<'_> {
                 _ => None,
             })
         });
-        exits.chain(guards).find_map(|(test, tested)| self.counter(test, tested).or_else(|| self.counter(test.swapped(), tested)))
+        exits
+            .chain(guards)
+            .find_map(|(test, tested)| self.counter(test, tested).or_else(|| self.counter(test.swapped(), tested)))
     }
 
     fn counter(&self, test: Test, tested: (Block, usize)) -> Option<Counter> {
@@ -105,7 +108,8 @@ impl Site<'_> {
     fn remove_check(&mut self, counter: &Counter, node: Value, speculation: Option<(Trap, State)>) -> bool {
         let Op::Guard(relation, _) = self.graph[node].op else { return false };
         let test = Test::new(self.graph[node].inputs[0], relation, self.graph[node].inputs[1]);
-        let Test { relation, left: index, right: bound } = if self.is_invariant(test.left) { test.swapped() } else { test };
+        let Test { relation, left: index, right: bound } =
+            if self.is_invariant(test.left) { test.swapped() } else { test };
         if self.graph[index].ty != Ty::Int || !self.is_invariant(bound) {
             return false;
         }

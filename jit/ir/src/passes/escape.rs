@@ -44,7 +44,8 @@ pub fn replace_objects(graph: &mut Graph) -> bool {
     for &block in &order {
         dominators.move_to(block);
         pass.contents.clear();
-        for object in objects.iter().filter(|object| object.block != block && dominators.dominates_cursor(object.block)) {
+        for object in objects.iter().filter(|object| object.block != block && dominators.dominates_cursor(object.block))
+        {
             let fields = match graph[block].predecessors[..] {
                 [from] => at_end[from][&object.allocation].clone(),
                 _ => {
@@ -75,7 +76,8 @@ fn find_confined(graph: &Graph, order: &[Block]) -> Vec<Object> {
     let mut candidates: FxHashMap<Value, Object> = FxHashMap::default();
     for &block in order {
         for &node in &graph[block].nodes {
-            candidates.extend(empty_layout(graph, node).map(|layout| (node, Object { allocation: node, block, layout })));
+            candidates
+                .extend(empty_layout(graph, node).map(|layout| (node, Object { allocation: node, block, layout })));
         }
     }
     for &node in order.iter().flat_map(|&block| graph[block].phis.iter().chain(&graph[block].nodes)) {
@@ -169,7 +171,8 @@ impl Pass {
 
     fn rewrite_use(&mut self, graph: &mut Graph, block: Block, node: Value, object: Value) {
         let layout = &graph.layouts[self.layouts[&object]];
-        let field = accessed_field(graph, node, layout).and_then(|field| layout.fields.iter().position(|&f| f == field));
+        let field =
+            accessed_field(graph, node, layout).and_then(|field| layout.fields.iter().position(|&f| f == field));
         match (graph[node].op, field) {
             (Op::Load(Access::CLASS), _) => self.replacements.insert(node, graph[object].inputs[0]),
             (Op::Load(Access::LENGTH), _) => self.replacements.insert(node, graph[object].inputs[1]),

@@ -5,9 +5,9 @@
 
 use super::blocks::insert_before_end;
 use crate::analysis::dominators::Dominators;
-use crate::analysis::loops::Loop;
 use crate::analysis::fold::Test;
-use crate::{Access, Address, Relation, Ty, Alias, Binary, Block, Graph, Op, Order, Reason, State, Trap, Value};
+use crate::analysis::loops::Loop;
+use crate::{Access, Address, Alias, Binary, Block, Graph, Op, Order, Reason, Relation, State, Trap, Ty, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use std::mem::take;
 
@@ -54,7 +54,8 @@ impl Site<'_> {
     }
 
     pub fn guard_before_loop(&mut self, test: Test, (trap, state): (Trap, State)) {
-        let guard = self.graph.add_node(Op::Guard(test.relation, trap), Ty::Void, &[test.left, test.right], Some(state));
+        let guard =
+            self.graph.add_node(Op::Guard(test.relation, trap), Ty::Void, &[test.left, test.right], Some(state));
         self.place_before_loop(guard);
     }
 
@@ -112,10 +113,14 @@ impl Site<'_> {
                     }
                     (Op::Load(access), _) => {
                         let unchanged = !written.iter().any(|alias| alias.clobbers(access.alias));
-                        let movable = access.order == Order::Plain && access.alias != Alias::Any && access.address != Address::Offset;
- safe && movable && unchanged && self.secure(node, speculation)
+                        let movable = access.order == Order::Plain
+                            && access.alias != Alias::Any
+                            && access.address != Address::Offset;
+                        safe && movable && unchanged && self.secure(node, speculation)
                     }
-                    (Op::Binary(Binary::Div | Binary::Rem | Binary::UDiv | Binary::URem) | Op::IsSubtype { .. }, _) => safe && self.secure(node, speculation),
+                    (Op::Binary(Binary::Div | Binary::Rem | Binary::UDiv | Binary::URem) | Op::IsSubtype { .. }, _) => {
+                        safe && self.secure(node, speculation)
+                    }
                     _ => op.is_pure(),
                 };
                 if moves {

@@ -38,7 +38,9 @@ impl<'a> Builder<'a, '_> {
                 Some(entry) => self.call_method(call, entry).map(|()| Expansion::Complete),
                 None => Ok(Expansion::Declined),
             },
-            Handle::LinkDirectly | Handle::LinkByDispatch => self.link_to(call, matches!(handle, Handle::LinkByDispatch)),
+            Handle::LinkDirectly | Handle::LinkByDispatch => {
+                self.link_to(call, matches!(handle, Handle::LinkByDispatch))
+            }
         }
     }
 
@@ -72,8 +74,8 @@ impl<'a> Builder<'a, '_> {
     /// guard, which therefore needs no history.
     fn profile_boolean(&mut self, result: Value, counters: Value) -> Step<Expansion> {
         let Some(counters) = self.as_object(counters) else { return Ok(Expansion::Declined) };
-        let [never_false, never_true] =
-            [0, 4].map(|offset| self.oracle.read(counters, array_base(2) as u32 + offset, Storage::I32) == Constant::Int(0));
+        let [never_false, never_true] = [0, 4]
+            .map(|offset| self.oracle.read(counters, array_base(2) as u32 + offset, Storage::I32) == Constant::Int(0));
         if never_false == never_true || self.cautious {
             return Ok(result.into());
         }

@@ -52,7 +52,8 @@ impl Builder<'_, '_> {
     }
 
     fn call_kernel(&mut self, Kernel { leaf, output }: Kernel, arguments: &[Value]) -> Value {
-        let writes = output.map(|output| self.array_type(arguments[output]).map_or(Alias::Any, |array| Alias::Elements(array.1)));
+        let writes = output
+            .map(|output| self.array_type(arguments[output]).map_or(Alias::Any, |array| Alias::Elements(array.1)));
         self.append(Op::Leaf { leaf, writes }, Ty::Long, arguments, None)
     }
 }

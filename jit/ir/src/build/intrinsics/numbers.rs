@@ -38,7 +38,11 @@ pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Number> {
             b"fma" => Number::FusedMultiplyAdd,
             _ => return None,
         },
-        (b"Integer" | b"Long" | b"Double" | b"Float" | b"Character" | b"Short", b"valueOf") if descriptor[2] == b')' => Number::Box,
+        (b"Integer" | b"Long" | b"Double" | b"Float" | b"Character" | b"Short", b"valueOf")
+            if descriptor[2] == b')' =>
+        {
+            Number::Box
+        }
         (b"Integer" | b"Long", _) => match name {
             b"numberOfLeadingZeros" => Number::Count(Unary::LeadingZeros),
             b"numberOfTrailingZeros" => Number::Count(Unary::TrailingZeros),
@@ -51,9 +55,8 @@ pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Number> {
             b"remainderUnsigned" => Number::UnsignedDivision(Binary::URem),
             _ => return None,
         },
-        (b"Float", b"floatToRawIntBits" | b"intBitsToFloat") | (b"Double", b"doubleToRawLongBits" | b"longBitsToDouble") => {
-            Number::Unary(Unary::Reinterpret)
-        }
+        (b"Float", b"floatToRawIntBits" | b"intBitsToFloat")
+        | (b"Double", b"doubleToRawLongBits" | b"longBitsToDouble") => Number::Unary(Unary::Reinterpret),
         _ => return None,
     })
 }

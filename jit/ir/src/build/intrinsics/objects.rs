@@ -173,7 +173,11 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// Runs a fast path that gives a result, and leaves the call to the paths that it turns away.
-    fn with_fast_path(&mut self, call: &mut Call, fast: impl FnOnce(&mut Self, &mut Edges) -> Step<Value>) -> Step<Expansion> {
+    fn with_fast_path(
+        &mut self,
+        call: &mut Call,
+        fast: impl FnOnce(&mut Self, &mut Edges) -> Step<Value>,
+    ) -> Step<Expansion> {
         let mut slow = Vec::new();
         if let Ok(result) = fast(self, &mut slow) {
             call.returns.push(self.leave_with(Some(result)));

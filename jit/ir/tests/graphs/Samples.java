@@ -1,0 +1,56 @@
+/** Each test method shows one optimisation. */
+class Samples {
+    record Point(int x, int y) {}
+
+    int count;
+    int[] data;
+
+    static int testFolding(int a) {
+        int unit = 6 * 7 - 41;
+        return (a + 1 + 2) * unit * 8 + (a << 5 | a >>> 27);
+    }
+
+    int testLoadElimination(Samples other) {
+        count = 5;
+        return count + other.data.length + other.data[0] + other.data[0];
+    }
+
+    static int testRangeChecks(int[] from, int[] to) {
+        int sum = 0;
+        for (int i = 0; i < from.length; i++) sum += from[i] * to[i + 1];
+        return sum;
+    }
+
+    int testHoisting(int limit) {
+        int sum = 0;
+        for (int i = 0; i != limit; i++) sum += data[count];
+        return sum;
+    }
+
+    static int testScalarReplacement(int a, int[] array) {
+        Point point = new Point(a, 2);
+        return array[0] + point.x() * point.y();
+    }
+
+    static boolean isText(Object object) {
+        return object instanceof String || object instanceof StringBuilder;
+    }
+
+    static int testThreading(Object object) {
+        if (object instanceof Point point) return point.x();
+        return isText(object) ? 1 : 2;
+    }
+
+    synchronized int locked(RuntimeException problem) {
+        if (count == 0) throw problem;
+        return count;
+    }
+
+    int testHandlers(RuntimeException problem) {
+        try {
+            return locked(problem);
+        } catch (IllegalStateException caught) {
+            return -1;
+        }
+    }
+}
