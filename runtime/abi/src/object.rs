@@ -7,6 +7,9 @@ pub const HEADER_SIZE: usize = 8;
 pub const ARRAY_LENGTH: usize = 8;
 pub const ALIGNMENT: usize = 8;
 
+/// Until the next safepoint, a store into a new object of at most this size needs no write barrier.
+pub const MAX_UNMARKED_SIZE: usize = 512;
+
 /// A reference in the heap is its address shifted right by this much. Anywhere else it is the full address.
 pub const REFERENCE_SHIFT: u32 = 3;
 pub const REFERENCE_SIZE: usize = 4;

@@ -7,7 +7,7 @@ use super::{Builder, Step};
 use crate::analysis::fold::Test;
 use crate::oracle::{ClassKind, FieldUse};
 use crate::{Bailout, Binary, ClassId, Constant, Op, Reason, Relation, Resume, Ty, Unary, Value};
-use tubruk_abi::{Fault, Helper};
+use tubruk_abi::Fault;
 use tubruk_classfile::{BinaryOp, Instruction, Kind};
 
 impl Builder<'_, '_> {
@@ -156,13 +156,10 @@ impl Builder<'_, '_> {
         let size = self.resolved(size)?;
         self.ensure_initialized(class)?;
         let word = self.class_word(class);
-        let op = if size as usize <= MAX_INLINE_SIZE { Op::New { size } } else { Op::Helper(Helper::NewInstance) };
-        let object = self.throwing(op, Ty::Ref, &[word], Resume::Reexecute);
+        
+        let object = self.throwing(Op::New { size }, Ty::Ref, &[word], Resume::Reexecute);
         self.mark_non_null(object);
         self.refine(object, class, true);
         Ok(object)
     }
 }
-
-/// A larger instance is left to the runtime, which may put it straight into the old generation.
-const MAX_INLINE_SIZE: usize = 4096;

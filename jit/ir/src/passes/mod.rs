@@ -1,5 +1,6 @@
 //! The passes over a built graph, and their order.
 
+mod barriers;
 mod blocks;
 mod counted;
 mod dead;
@@ -53,6 +54,8 @@ pub fn optimize(graph: &mut Graph, has_failed: &mut dyn FnMut(Trap) -> bool, aft
         after("redundancy", graph);
     }
     dead::remove_stack_check(graph);
+    barriers::elide(graph);
+    after("barriers", graph);
 }
 
 fn tidy(graph: &mut Graph) {
