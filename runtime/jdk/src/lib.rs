@@ -1,1 +1,4 @@
-//! What the class library and native code ask of a VM.
+//! What the class library and native code call: booting, launching, the built-in natives and JNI.
+
+mod jni;
+mod natives;

@@ -1,0 +1,24 @@
+//! The natives that the VM implements itself. They win over any that a library defines or registers.
+
+pub mod builtin;
+mod management;
+pub mod reflect;
+mod stack;
+mod unsafe_access;
+
+use tubruk_vm::MethodRef;
+use tubruk_vm::native::NativeFunction;
+
+type Table = fn(class: &str, name: &str) -> Option<NativeFunction>;
+
+const TABLES: &[Table] = &[unsafe_access::find, reflect::find, stack::find, management::find];
+
+pub fn find_builtin(method: MethodRef) -> Option<NativeFunction> {
+    let holder = Some(method.holder()).filter(|holder| holder.loader.is_boot())?;
+    let [class, name] = [holder.name(), method.name()].map(|text| str::from_utf8(text.as_bytes()).unwrap_or_default());
+    TABLES.iter().find_map(|table| table(class, name))
+}
+
+pub fn bind(method: MethodRef) -> NativeFunction {
+    find_builtin(method).unwrap_or(crate::jni::call)
+}

@@ -1,0 +1,59 @@
+//! The stack that a `Throwable` remembers.
+//!
+//! A backtrace is a `long[]` of methods and positions. If any of its classes can be unloaded, it is an `Object[]` of
+//! that array and their mirrors.
+
+use smallvec::SmallVec;
+use tubruk_abi::ShapeKind;
+use tubruk_classfile::Kind;
+
+pub use crate::exec::Frame;
+use crate::known::{THROWABLE_BACKTRACE, THROWABLE_DEPTH};
+use crate::object::allocate;
+use crate::{Handle, Method, Result, Thread, exec};
+
+pub const MAX_DEPTH: usize = 1024;
+
+/// `Throwable.fillInStackTrace`: records the stack below the exception's own construction.
+pub fn fill(thread: &mut Thread, throwable: Handle) -> Result<()> {
+    let class = throwable.class();
+    let is_own = |frame: &Frame, name: &str| class.is_subtype_of(frame.method.holder()) && frame.method.name() == name;
+    let frames =
+        exec::frames(thread).skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
+    let frames: SmallVec<[Frame; 64]> = frames.filter(|frame| !frame.method.is_hidden()).take(MAX_DEPTH).collect();
+    set(thread, throwable, &frames)
+}
+
+pub(crate) fn set(thread: &mut Thread, throwable: Handle, frames: &[Frame]) -> Result<()> {
+    THROWABLE_BACKTRACE.set(throwable, create(thread, frames)?);
+    THROWABLE_DEPTH.set(throwable, frames.len() as i32);
+    Ok(())
+}
+
+pub fn create(thread: &mut Thread, frames: &[Frame]) -> Result<Handle> {
+    let holders = frames.iter().map(|frame| frame.method.holder()).filter(|class| class.head.shape.unloadable);
+    let mut unloadable: Vec<_> = holders.collect();
+    unloadable.dedup_by_key(|class| class.domain);
+    let mut kept: Vec<_> = unloadable.iter().map(|class| Some(thread.local(class.mirror()))).collect();
+    let packed = frames.iter().map(|frame| u64::from(frame.method.word()) << 32 | u64::from(frame.bci));
+    let array = allocate::primitive_array(thread, Kind::Long, &packed.collect::<SmallVec<[u64; 64]>>())?;
+    if kept.is_empty() {
+        return Ok(array);
+    }
+    kept.insert(0, Some(array));
+    allocate::object_array(thread, &kept)
+}
+
+/// The frames of a backtrace that [`create`] made.
+pub fn frames(thread: &Thread, backtrace: Handle) -> Vec<Frame> {
+    let is_wrapped = backtrace.class().head.shape.kind == ShapeKind::ReferenceArray;
+    let array = if is_wrapped { backtrace.element(thread, 0) } else { Some(backtrace) };
+    // SAFETY: the backtrace keeps its methods' classes loaded.
+    let unpack =
+        |&packed: &u64| Frame { method: unsafe { Method::from_word((packed >> 32) as u32) }, bci: packed as u32 };
+    array.map_or_else(Vec::new, |array| array.elements(thread).iter().map(unpack).collect())
+}
+
+pub fn of_throwable(thread: &Thread, throwable: Handle) -> Vec<Frame> {
+    THROWABLE_BACKTRACE.get(thread, throwable).map_or_else(Vec::new, |backtrace| frames(thread, backtrace))
+}

@@ -1,0 +1,55 @@
+//! Calls of methods that have no bytecode.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+
+use crate::class::{Origin, Selection};
+use crate::{Handle, MethodRef, Result, Thread, errors};
+
+/// The argument slots of a native method's frame. Those that hold references are roots.
+pub type Arguments = &'static [AtomicUsize];
+
+/// Returns the result's bits. A reference is an address, so nothing may collect once it has been read.
+pub type NativeFunction = fn(&mut Thread, MethodRef, Arguments) -> Result<u64>;
+
+/// Finds the implementation of a native method.
+pub type NativeBinder = fn(MethodRef) -> NativeFunction;
+
+#[derive(Default)]
+pub struct Binding {
+    function: OnceLock<NativeFunction>,
+    /// The JNI function, or zero.
+    pub foreign: AtomicUsize,
+}
+
+/// Runs a native or abstract method, whose frame is the newest. The caller holds the lock of a synchronized one.
+#[inline]
+pub fn invoke(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {
+    let function = *method.state().native.function.get_or_init(|| bind(method));
+    thread.scope(|thread| function(thread, method, arguments))
+}
+
+fn bind(method: MethodRef) -> NativeFunction {
+    if method.is_abstract() || method.origin == Origin::Unselectable {
+        fail_selection
+    } else {
+        (crate::vm().bind_native)(method)
+    }
+}
+
+fn fail_selection(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {
+    let class = errors::non_null(thread, Handle::of_root(&arguments[0]))?.class();
+    let holder = method.holder();
+    match holder.is_interface().then(|| class.select(method)) {
+        Some(Selection::NotPublic(found)) => errors::ILLEGAL_ACCESS.throw(thread, format_args!("'{found}'")),
+        Some(Selection::Conflict(one, other)) => crate::resolve::conflicting_defaults(thread, one, other),
+        _ => {
+            let (signature, kind) = (method.signature().describe(None), errors::kind_of(holder));
+            let message = format!(
+                "Receiver class {class} does not define or inherit an implementation of the resolved method 'abstract \
+                 {signature}' of {kind} {holder}."
+            );
+            errors::ABSTRACT_METHOD.throw(thread, message)
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The list of attached threads.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{HandleMark, Thread, ThreadData, stack};
+
+pub struct Threads {
+    attached: Vec<&'static ThreadData>,
+    spare: Vec<&'static ThreadData>,
+    attachments: u32,
+    /// What the threads that have ended allocated.
+    pub retired_bytes: u64,
+}
+
+impl Threads {
+    pub fn iter(&self) -> impl Iterator<Item = &'static ThreadData> {
+        self.attached.iter().copied()
+    }
+}
+
+/// Whoever stops the world holds this lock throughout, so only a blocking thread may wait for it.
+pub(super) static THREADS: Mutex<Threads> =
+    Mutex::new(Threads { attached: Vec::new(), spare: Vec::new(), attachments: 0, retired_bytes: 0 });
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static ThreadData>> = const { Cell::new(None) };
+}
+
+/// While the guard lives, no thread attaches or detaches, and nothing is collected.
+pub fn lock_threads(thread: &mut Thread) -> MutexGuard<'static, Threads> {
+    thread.blocking(|| THREADS.lock())
+}
+
+impl ThreadData {
+    pub fn current() -> Option<&'static Self> {
+        CURRENT.get()
+    }
+
+    /// Lists a thread that has yet to start. It counts as blocking.
+    pub(super) fn register(threads: &mut Threads) -> &'static Self {
+        let data = threads.spare.pop().unwrap_or_else(|| Box::leak(Box::new(Self::new())));
+        threads.attachments += 1;
+        data.hash_seed.set(threads.attachments.wrapping_mul(0x9e37_79b9) | 1);
+        threads.attached.push(data);
+        data
+    }
+
+    pub(super) fn unregister(&'static self, threads: &mut Threads) {
+        self.retire_buffer();
+        threads.retired_bytes += self.taken_bytes.swap(0, Relaxed);
+        self.handles.release(HandleMark::default());
+        for cell in [&self.head.exception, &self.head.java_thread, &self.head.lock_count, &self.buffer_size] {
+            cell.set(0);
+        }
+        for slot in [&self.carrier, &self.scoped_value_cache, &self.native_id] {
+            slot.store(0, Relaxed);
+        }
+        self.waits.reset();
+        threads.attached.retain(|other| !std::ptr::eq(*other, self));
+        threads.spare.push(self);
+    }
+}
+
+impl Thread {
+    /// Makes the calling operating-system thread a thread of the VM, with no `java.lang.Thread` yet.
+    pub fn attach() -> Self {
+        let data = ThreadData::register(&mut THREADS.lock());
+        Self::enter(data)
+    }
+
+    pub(super) fn enter(data: &'static ThreadData) -> Self {
+        assert!(CURRENT.replace(Some(data)).is_none(), "a thread attaches once");
+        // SAFETY: `pthread_self` always succeeds.
+        data.native_id.store(unsafe { libc::pthread_self() } as usize, Relaxed);
+        data.head.stack_limit.set(stack::limit());
+        // SAFETY: the data is this thread's, and this is its first `Thread`.
+        let mut thread = unsafe { Self::from_data(data) };
+        thread.reset_poll();
+        thread.resume();
+        thread
+    }
+
+    pub fn detach(mut self) {
+        crate::monitor::release_all(&mut self);
+        self.suspend();
+        CURRENT.set(None);
+        self.data.unregister(&mut THREADS.lock());
+    }
+}

@@ -1,0 +1,59 @@
+//! The one VM of the process: its settings, its JDK and its heap.
+
+use std::sync::OnceLock;
+use std::time::{Instant, SystemTime};
+
+use tubruk_boot::{BootClasses, BootError, Jdk, machine};
+use tubruk_heap::{Heap, HeapConfig, HeapError};
+use tubruk_options::Options;
+
+use crate::compiled::Compiler;
+use crate::loader::arena;
+use crate::native::NativeBinder;
+
+pub struct Vm {
+    pub options: Options,
+    pub jdk: Jdk,
+    pub boot_classes: BootClasses,
+    pub heap: Heap,
+    pub started: Instant,
+    pub start_time: SystemTime,
+    /// Empty if methods are only interpreted.
+    pub compiler: OnceLock<Box<dyn Compiler>>,
+    pub(crate) bind_native: NativeBinder,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Boot(#[from] BootError),
+    #[error(transparent)]
+    Heap(#[from] HeapError),
+    #[error("Could not reserve space for class metadata: {0}")]
+    Metadata(std::io::Error),
+}
+
+static VM: OnceLock<Vm> = OnceLock::new();
+
+#[inline]
+pub fn vm() -> &'static Vm {
+    VM.get().expect("the VM is created before it is used")
+}
+
+impl Vm {
+    pub fn create(options: Options, jdk: Jdk, bind_native: NativeBinder) -> Result<&'static Vm, StartError> {
+        let (started, start_time) = (Instant::now(), SystemTime::now());
+        let boot_classes = BootClasses::open(&jdk, &options.boot_append, &options.patch_modules)?;
+        arena::reserve().map_err(StartError::Metadata)?;
+        let heap = Heap::new(HeapConfig {
+            max: options
+                .max_heap
+                .unwrap_or(options.max_heap_for(machine::physical_memory()).min(tubruk_heap::MAX_HEAP_SIZE)),
+            initial: options.initial_heap,
+            young: options.young_size,
+            stress: options.gc_stress.is_some(),
+        })?;
+        let compiler = OnceLock::new();
+        Ok(VM.get_or_init(|| Vm { options, jdk, boot_classes, heap, started, start_time, compiler, bind_native }))
+    }
+}
