@@ -30,6 +30,11 @@ impl<'c> Site<'c> {
         self.record.kind
     }
 
+    /// The return address by which [`Code::site`] finds this site, patched or not.
+    pub fn return_address(self) -> usize {
+        self.code.entry() + self.record.return_offset as usize
+    }
+
     /// The speculation that failed, if this is a trap instruction.
     pub fn trap(self) -> Option<Trap> {
         matches!(self.kind(), SiteKind::Trap | SiteKind::TrapWithException).then(|| {
@@ -54,7 +59,11 @@ impl<'c> Site<'c> {
     ///
     /// # Safety
     /// As [`Frame::slots`].
-    pub unsafe fn virtual_fields(self, number: u16, frame_pointer: usize) -> impl Iterator<Item = (FieldRecord, SlotValue)> + 'c {
+    pub unsafe fn virtual_fields(
+        self,
+        number: u16,
+        frame_pointer: usize,
+    ) -> impl Iterator<Item = (FieldRecord, SlotValue)> + 'c {
         let fields = self.code.metadata.virtuals[usize::from(number)].fields.iter();
         // SAFETY: the caller's promise.
         fields.map(move |&field| (field, unsafe { read(self.code, frame_pointer, field.source) }))

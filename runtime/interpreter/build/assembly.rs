@@ -69,7 +69,7 @@ impl Output {
     fn write(&mut self, name: &str, code: &MachineCode) -> std::fmt::Result {
         let text = &mut self.text;
         // A handler starts a cache line. What precedes its entry keeps its constants aligned.
-        writeln!(text, ".balign 64\n.skip {}", code.entry)?;
+        writeln!(text, ".balign 64\n.fill {}", code.entry)?;
         writeln!(text, ".globl {name}\n.hidden {name}\n.type {name},%function\n{name}:")?;
         let mut written = code.entry;
         let mut write_until = |text: &mut String, end: usize, skipped: usize| {

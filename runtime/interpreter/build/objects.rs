@@ -54,9 +54,10 @@ impl Builder<'_> {
             self.store(kind(storage), element, value);
             return self.next::<Slots>();
         }
-        let (class, booleans) = (self.class_of(array), self.word_operand(offset_of!(StoreByte, boolean_array)));
+        let class = self.class_of(array);
+        let (class, boolean) = (self.element_class(class), self.word_operand(offset_of!(StoreByte, boolean_class)));
         let bit = self.narrow(Kind::Boolean, value);
-        let is_boolean = self.ins().icmp(IntCC::Equal, class, booleans);
+        let is_boolean = self.ins().icmp(IntCC::Equal, class, boolean);
         let value = self.ins().select(is_boolean, bit, value);
         self.store(Kind::Byte, element, value);
         self.next::<StoreByte>();

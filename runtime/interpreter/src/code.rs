@@ -20,6 +20,8 @@ pub struct Code {
     /// By increasing offset.
     pub(crate) sites: Box<[Site]>,
     pub(crate) catches: Box<[Catch]>,
+    /// The bci of each position. Empty unless the method has subroutines.
+    pub(crate) bcis: Box<[u16]>,
     pub(crate) layout: Layout,
     pub(crate) is_synchronized: bool,
     pub(crate) tracks_monitors: bool,
@@ -83,7 +85,9 @@ pub(crate) enum SiteKind {
     Call(Arity),
     ProfiledCall(Arity),
     /// The whole of a method without operations of its own.
-    Native { locked: bool },
+    Native {
+        locked: bool,
+    },
 }
 
 /// A row of the exception table.
@@ -101,12 +105,16 @@ impl Catch {
 }
 
 impl Code {
-    /// Translates a method. `boolean_array` is the class word of `boolean[]`.
+    /// Translates a method. `boolean_class` is the class word of `boolean`.
     ///
-    /// A method without bytecode, or with more slots than an operand can name, becomes one operation that has no
-    /// [position](Self::position) and is resolved with [`Link::Native`](crate::Link::Native).
-    pub fn new(method: Method, boolean_array: u32) -> Code {
-        translate::translate(method, boolean_array)
+    /// One with more slots than an operand can name is treated as if it had no bytecode.
+    pub fn new(method: Method, boolean_class: u32) -> Code {
+        translate::translate(method, boolean_class)
+    }
+
+    /// One operation that has no [position](Self::position) and is resolved with [`Link::Native`](crate::Link::Native).
+    pub fn without_bytecode(method: Method) -> Code {
+        translate::without_bytecode(method)
     }
 
     /// The address of the first operation.
@@ -152,6 +160,12 @@ impl Code {
     pub fn position(&self, frame: Frame) -> Option<u32> {
         let site = self.site(frame).filter(|site| !matches!(site.kind, SiteKind::Prologue | SiteKind::Native { .. }));
         Some(site?.position)
+    }
+
+    /// The bytecode index that a position came from.
+    #[inline]
+    pub fn bci(&self, position: u32) -> u32 {
+        self.bcis.get(position as usize).map_or(position, |&bci| bci.into())
     }
 
     /// The object that a frame has locked or is locking because the method is synchronized, or zero.

@@ -16,38 +16,71 @@ use crate::frame::Frame;
 use crate::translate::storage;
 
 /// What a native method runs: `(thread, the frame's slots, data)`. The slots hold the arguments, and are roots.
-pub type NativeFunction<Thread> = unsafe extern "C" fn(&mut Thread, *mut u64, usize) -> Completion;
+pub type NativeFunction<Thread> = unsafe extern "C" fn(&'static Thread, *mut u64, usize) -> Completion;
 
 /// What an instruction resolved to. `initializing` says that this thread is still initialising the class.
 #[derive(Clone, Copy, Debug)]
 pub enum Link {
-    Field { offset: u32, kind: Kind, volatile: bool },
-    Static { class: u32, offset: u32, kind: Kind, volatile: bool, initializing: bool },
+    Field {
+        offset: u32,
+        kind: Kind,
+        volatile: bool,
+    },
+    Static {
+        class: u32,
+        offset: u32,
+        kind: Kind,
+        volatile: bool,
+        initializing: bool,
+    },
     /// The bits of a primitive constant.
     Constant(u64),
     /// The address of the root that holds a constant.
     Root(usize),
-    New { class: u32, initializing: bool },
+    New {
+        class: u32,
+        initializing: bool,
+    },
     /// The class to test against, or the class of a new array.
     Class(u32),
     /// `checked` is an interface that the receiver must implement.
-    Call { callee: Callee, checked: Option<u32> },
+    Call {
+        callee: Callee,
+        checked: Option<u32>,
+    },
     /// The address of a [`NativeFunction`], and its last argument.
-    Native { function: usize, data: usize },
+    Native {
+        function: usize,
+        data: usize,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Callee {
-    Static { method: u32, initializing: bool },
+    Static {
+        method: u32,
+        initializing: bool,
+    },
     /// An instance method that needs no selection.
-    Direct { method: u32 },
+    Direct {
+        method: u32,
+    },
     /// `Object.<init>`.
     ObjectConstructor,
     /// `slot` is an offset from the receiver's class word.
-    Virtual { slot: u32 },
-    Interface { interface: u32, slot: u32 },
+    Virtual {
+        slot: u32,
+    },
+    Interface {
+        interface: u32,
+        slot: u32,
+    },
     /// A static method that takes the reference in the root at `appendix` after the call's arguments.
-    Appended { method: u32, appendix: usize, has_receiver: bool },
+    Appended {
+        method: u32,
+        appendix: usize,
+        has_receiver: bool,
+    },
 }
 
 /// An operation that is being rewritten.

@@ -93,9 +93,7 @@ impl Profile<'_> {
     pub fn is_unresolved(&self, position: u32) -> bool {
         self.site(position).is_some_and(|site| {
             let unresolved = match site.kind {
-                SiteKind::Test(test) if test != TypeTest::ArrayStore => {
-                    Handler::UnresolvedTest(test)
-                }
+                SiteKind::Test(test) if test != TypeTest::ArrayStore => Handler::UnresolvedTest(test),
                 _ => Handler::Resolve,
             };
             self.read::<usize>(site.offset) == unresolved.address()
@@ -129,7 +127,9 @@ impl Profile<'_> {
     pub fn call(&self, position: u32) -> Option<CallProfile> {
         let site = self.site(position)?;
         match site.kind {
-            SiteKind::Call(_) => Some(CallProfile { count: self.read::<Call>(site.offset).count, ..Default::default() }),
+            SiteKind::Call(_) => {
+                Some(CallProfile { count: self.read::<Call>(site.offset).count, ..Default::default() })
+            }
             SiteKind::ProfiledCall(_) => {
                 let ProfiledCall { count, classes, counts, .. } = self.read(site.offset);
                 let receivers = classes.into_iter().zip(counts).filter(|&(class, _)| class != 0).collect();

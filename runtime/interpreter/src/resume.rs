@@ -22,6 +22,8 @@ pub struct Activation<'a> {
     pub position: u32,
     /// The invocation at `position` is under way, and its arguments are popped. Otherwise the instruction is yet to run.
     pub in_call: bool,
+    /// Part of the state could not be rebuilt. The frame can only pass an exception on.
+    pub is_lost: bool,
     /// The live slots: the locals, the lock object, then the operand stack.
     pub slots: Vec<(u16, u64)>,
 }
@@ -90,15 +92,19 @@ impl<'a> Machine<'a> {
     }
 
     fn prepare(&mut self, thrown: bool) -> Continuation {
-        let &Activation { code, position, in_call, .. } = self.activation;
+        let &Activation { code, position, in_call, is_lost, .. } = self.activation;
         let spare = code.layout.spare;
+        let leaving = Continuation { operation: LEAVING, destination: spare, next: 0 };
+        if is_lost {
+            return leaving;
+        }
         if !in_call && !thrown {
             let next = code.start() + self.start_of(position) as usize;
             return Continuation { operation: next, destination: spare, next };
         }
         let Some(site) = observe(&self.body, position).site else {
             assert!(thrown, "a call has a site");
-            return Continuation { operation: LEAVING, destination: spare, next: 0 };
+            return leaving;
         };
         let operands = self.body.at(position).0.stack_effect(self.body.class()).pops;
         self.place_stack(&site.stack[..site.stack.len() - usize::from(operands)]);

@@ -14,7 +14,7 @@ use crate::frame::Frame;
 pub(crate) static FUNCTIONS: [AtomicUsize; RUNTIME_FUNCTIONS] = [const { AtomicUsize::new(0) }; RUNTIME_FUNCTIONS];
 
 /// A helper or a service. It gets the thread and up to four arguments.
-pub type RuntimeFunction<Thread> = unsafe extern "C" fn(&mut Thread, u64, u64, u64, u64) -> Completion;
+pub type RuntimeFunction<Thread> = unsafe extern "C" fn(&'static Thread, u64, u64, u64, u64) -> Completion;
 
 /// Sets the function for the number of a `Helper` or a `Service`. All are set before any Java code runs.
 ///
@@ -74,6 +74,11 @@ pub unsafe fn call_c(
     unsafe { arch::tubruk_call_c(function, integers, floats, stack.as_ptr(), stack.len()) }
 }
 
+/// Where the frame record at `anchor` keeps its return address.
+pub fn return_address(anchor: usize) -> *mut usize {
+    (anchor as *mut usize).wrapping_add(1)
+}
+
 /// A frame on a thread's stack.
 #[derive(Clone, Copy)]
 pub enum StackFrame {
@@ -81,7 +86,10 @@ pub enum StackFrame {
     /// Rust called the frames above this one.
     Entry,
     /// Compiled code, or else a handler or a stub.
-    Other { frame_pointer: usize, return_address: usize },
+    Other {
+        frame_pointer: usize,
+        return_address: usize,
+    },
 }
 
 /// The frames from an anchor outwards.

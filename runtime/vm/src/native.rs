@@ -1,6 +1,5 @@
 //! Calls of methods that have no bytecode.
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 
 use crate::class::{Origin, Selection};
@@ -17,19 +16,12 @@ pub type NativeBinder = fn(MethodRef) -> NativeFunction;
 
 #[derive(Default)]
 pub struct Binding {
-    function: OnceLock<NativeFunction>,
     /// The JNI function, or zero.
     pub foreign: AtomicUsize,
 }
 
-/// Runs a native or abstract method, whose frame is the newest. The caller holds the lock of a synchronized one.
-#[inline]
-pub fn invoke(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {
-    let function = *method.state().native.function.get_or_init(|| bind(method));
-    thread.scope(|thread| function(thread, method, arguments))
-}
-
-fn bind(method: MethodRef) -> NativeFunction {
+/// What a native or abstract method runs. Its frame is then the newest, and holds the lock of a synchronized one.
+pub(crate) fn bind(method: MethodRef) -> NativeFunction {
     if method.is_abstract() || method.origin == Origin::Unselectable {
         fail_selection
     } else {

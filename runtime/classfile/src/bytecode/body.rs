@@ -18,7 +18,8 @@ impl<'a> Body<'a> {
     pub fn new(class: &'a ClassFile, method: u16) -> Option<Self> {
         let method = class.method(method);
         let code = method.code()?;
-        let has_subroutines = class.version.major < 51 && decode_all(code.bytes).any(|(_, raw, _)| !matches!(raw, Raw::Plain(_)));
+        let has_subroutines =
+            class.version.major < 51 && decode_all(code.bytes).any(|(_, raw, _)| !matches!(raw, Raw::Plain(_)));
         Some(Self { method, code, inlined: has_subroutines.then(|| Box::new(Inlined::new(class, code))) })
     }
 
@@ -45,6 +46,12 @@ impl<'a> Body<'a> {
     #[inline]
     pub fn max_stack(&self) -> u16 {
         self.code.max_stack
+    }
+
+    /// Whether positions differ from bcis.
+    #[inline]
+    pub fn has_subroutines(&self) -> bool {
+        self.inlined.is_some()
     }
 
     /// The position after the last instruction.

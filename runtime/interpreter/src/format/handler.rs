@@ -78,8 +78,9 @@ macro_rules! handlers {
             }
 
             /// Every handler, in the order of their indices.
+            #[allow(clippy::vec_init_then_push, reason = "families are added in loops")]
             pub fn all() -> Vec<Handler> {
-                let mut all = Vec::new();
+                let mut all = Vec::with_capacity(Self::COUNT);
                 $(handlers!(@each all, Handler::$family $(($($parameter),*))? $($(, $parameter: $choice)*)?);)*
                 all
             }

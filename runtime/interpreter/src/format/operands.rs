@@ -46,7 +46,7 @@ operations! {
     /// `length` is the first of `dimensions` adjacent slots.
     NewArray { destination: Slot, length: Slot, class: u32 }
     NewMultiArray { destination: Slot, lengths: Slot, class: u32, dimensions: u32 }
-    StoreByte { value: Slot, array: Slot, index: Slot, boolean_array: u32 }
+    StoreByte { value: Slot, array: Slot, index: Slot, boolean_class: u32 }
     /// `aastore` keeps its array in `destination`, and its index in `class`.
     Test { destination: Slot, object: Slot, class: u32, seen: u32, null_seen: u8 }
     /// `right` is a slot or an `i16`. Like every branch, `target` counts bytes from this operation.

@@ -63,7 +63,8 @@ impl Translator<'_> {
             }
             self.output.add_site(position, SiteKind::LoopHeader);
         }
-        self.labels[position as usize] = Label { offset: self.output.offset(), is_reached: true, is_placed: true, ..label };
+        self.labels[position as usize] =
+            Label { offset: self.output.offset(), is_reached: true, is_placed: true, ..label };
         // Other edges may have a value where this one has the unused half of a long.
         self.reset_stack(self.stack.len() as u16);
         true
@@ -142,7 +143,14 @@ impl Translator<'_> {
         }
     }
 
-    fn branch(&mut self, comparison: Comparison, operands: (Slot, Location), popped: u16, condition: Condition, target: u32) {
+    fn branch(
+        &mut self,
+        comparison: Comparison,
+        operands: (Slot, Location),
+        popped: u16,
+        condition: Condition,
+        target: u32,
+    ) {
         let (comparison, right) = match (comparison, operands.1) {
             (_, Location::Slot(slot)) => (comparison, slot),
             (Comparison::Int, Location::Constant(value)) => (Comparison::IntImmediate, value as Slot),
@@ -151,7 +159,8 @@ impl Translator<'_> {
         };
         self.settle_below(popped);
         let handler = Handler::Branch(comparison, relation(condition), self.direction(target));
-        let offset = self.emit_at_site(SiteKind::Branch, handler, Branch { left: operands.0, right, ..Default::default() });
+        let offset =
+            self.emit_at_site(SiteKind::Branch, handler, Branch { left: operands.0, right, ..Default::default() });
         self.pop(popped);
         self.edge(offset, offset_of!(Branch, target), target);
     }
@@ -200,7 +209,11 @@ impl Translator<'_> {
             (self.is_synchronized, Handler::UnlockMethod, self.layout.lock),
         ] {
             if needed {
-                self.emit_at_site(SiteKind::Epilogue, handler, Slots { a: self.layout.spare, b: object, ..Default::default() });
+                self.emit_at_site(
+                    SiteKind::Epilogue,
+                    handler,
+                    Slots { a: self.layout.spare, b: object, ..Default::default() },
+                );
             }
         }
         self.return_value(kind);

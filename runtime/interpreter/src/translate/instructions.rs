@@ -116,7 +116,8 @@ impl Translator<'_> {
             }
             I::PutField(index) => {
                 let width = self.field_kind(index).slots();
-                let operands = Field { value: self.operand(width), object: self.operand(width + 1), ..Default::default() };
+                let operands =
+                    Field { value: self.operand(width), object: self.operand(width + 1), ..Default::default() };
                 self.consume(SiteKind::PutField, Handler::Resolve, operands, width + 1, Kind::Void);
             }
             I::GetStatic(index) => {
@@ -135,7 +136,8 @@ impl Translator<'_> {
                 self.consume(SiteKind::New, Handler::Resolve, operands, 0, Kind::Reference);
             }
             I::NewPrimitiveArray(_) | I::NewReferenceArray(_) => {
-                let operands = NewArray { destination: self.own_slot(1), length: self.operand(1), ..Default::default() };
+                let operands =
+                    NewArray { destination: self.own_slot(1), length: self.operand(1), ..Default::default() };
                 self.consume(SiteKind::NewArray, Handler::Resolve, operands, 1, Kind::Reference);
             }
             I::NewMultiArray { dimensions, .. } => self.new_multi_array(dimensions.into()),
@@ -249,7 +251,7 @@ impl Translator<'_> {
                 self.consume(SiteKind::Test(test), Handler::Test(test), operands, popped, Kind::Void);
             }
             Kind::Byte => {
-                let operands = StoreByte { handler: 0, value, array, index, boolean_array: self.boolean_array };
+                let operands = StoreByte { handler: 0, value, array, index, boolean_class: self.boolean_class };
                 self.consume(SiteKind::Plain, handler, operands, popped, Kind::Void);
             }
             _ => self.consume(SiteKind::Plain, handler, slots(value, array, index), popped, Kind::Void),
@@ -289,7 +291,8 @@ impl Translator<'_> {
     fn new_multi_array(&mut self, dimensions: u16) {
         (self.depth(dimensions)..self.stack.len()).for_each(|depth| self.settle(depth));
         let lengths = self.own_slot(dimensions);
-        let operands = NewMultiArray { destination: lengths, lengths, dimensions: dimensions.into(), ..Default::default() };
+        let operands =
+            NewMultiArray { destination: lengths, lengths, dimensions: dimensions.into(), ..Default::default() };
         self.consume(SiteKind::NewMultiArray, Handler::Resolve, operands, dimensions, Kind::Reference);
     }
 

@@ -51,15 +51,26 @@ pub(crate) struct ObservedSite {
 enum Previous {
     Other,
     /// It put the top of the stack in its own slot.
-    Producer { offset: u32 },
-    Compare { offset: u32, comparison: Comparison, left: Slot, right: Location },
-    Increment { offset: u32, counter: Slot, increment: i16 },
+    Producer {
+        offset: u32,
+    },
+    Compare {
+        offset: u32,
+        comparison: Comparison,
+        left: Slot,
+        right: Location,
+    },
+    Increment {
+        offset: u32,
+        counter: Slot,
+        increment: i16,
+    },
 }
 
 struct Translator<'a> {
     body: &'a Body<'a>,
     layout: Layout,
-    boolean_array: u32,
+    boolean_class: u32,
     is_synchronized: bool,
     tracks_monitors: bool,
     output: Output,
@@ -77,17 +88,26 @@ struct Translator<'a> {
     observation: Observation,
 }
 
-pub(crate) fn translate(method: Method, boolean_array: u32) -> Code {
+pub(crate) fn translate(method: Method, boolean_class: u32) -> Code {
     let fits = |body: &Body| usize::from(body.max_locals()) + usize::from(body.max_stack()) < usize::from(Slot::MAX);
     let Some(body) = Body::new(method.class(), method.index()).filter(fits) else { return without_bytecode(method) };
-    let mut translator = Translator::new(&body, boolean_array, u32::MAX);
+    let mut translator = Translator::new(&body, boolean_class, u32::MAX);
     translator.run();
-    let catches = body.handlers().map(|handler| {
-        Catch { handler, offset: translator.labels[handler.target as usize].offset, entered: AtomicBool::new(false) }
+    let catches = body.handlers().map(|handler| Catch {
+        handler,
+        offset: translator.labels[handler.target as usize].offset,
+        entered: AtomicBool::new(false),
     });
     let catches = catches.collect();
     let (layout, is_synchronized) = (translator.layout, translator.is_synchronized);
-    Code { catches, tracks_monitors: translator.tracks_monitors, ..translator.output.finish(layout, is_synchronized) }
+    let bcis =
+        (0..if body.has_subroutines() { body.end() } else { 0 }).map(|at| body.original_bci(at) as u16).collect();
+    Code {
+        catches,
+        bcis,
+        tracks_monitors: translator.tracks_monitors,
+        ..translator.output.finish(layout, is_synchronized)
+    }
 }
 
 /// What the translator knows at a reachable position.
@@ -107,7 +127,7 @@ fn lock_method(output: &mut Output, method: Method, layout: Layout) {
     output.emit(Handler::LockMethod(owner), Slots { a: layout.spare, b: layout.lock, ..Default::default() });
 }
 
-fn without_bytecode(method: Method) -> Code {
+pub(crate) fn without_bytecode(method: Method) -> Code {
     let lock = method.argument_slots();
     let (layout, locked) = (Layout { lock, spare: lock + 2 }, is_synchronized(method));
     let mut output = Output::default();
@@ -126,11 +146,11 @@ fn without_bytecode(method: Method) -> Code {
 }
 
 impl<'a> Translator<'a> {
-    fn new(body: &'a Body<'a>, boolean_array: u32, watched: u32) -> Self {
+    fn new(body: &'a Body<'a>, boolean_class: u32, watched: u32) -> Self {
         Translator {
             body,
             layout: Layout { lock: body.max_locals(), spare: body.max_locals() + 1 + body.max_stack() },
-            boolean_array,
+            boolean_class,
             is_synchronized: is_synchronized(body.method()),
             tracks_monitors: false,
             output: Output::default(),
@@ -216,7 +236,8 @@ impl<'a> Translator<'a> {
     #[inline]
     fn observe_site(&mut self, offset: u32) {
         if self.position == self.watched && self.observation.site.is_none() {
-            self.observation.site = Some(ObservedSite { stack: self.stack.to_vec(), offset, end: self.output.offset() });
+            self.observation.site =
+                Some(ObservedSite { stack: self.stack.to_vec(), offset, end: self.output.offset() });
         }
     }
 

@@ -71,6 +71,7 @@ impl Output {
             words: self.words.iter().copied().map(UnsafeCell::new).collect(),
             sites: self.sites.iter().map(site).collect(),
             catches: Box::default(),
+            bcis: Box::default(),
             layout,
             is_synchronized,
             tracks_monitors: false,

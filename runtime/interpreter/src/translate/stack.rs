@@ -78,8 +78,12 @@ impl Translator<'_> {
             }
             Location::Constant(bits) => {
                 match i32::try_from(bits) {
-                    Ok(value) => self.output.emit(Handler::Constant, Immediate { destination, value, ..Default::default() }),
-                    Err(_) => self.output.emit(Handler::WideConstant, Wide { handler: 0, destination, value: bits as u64 }),
+                    Ok(value) => {
+                        self.output.emit(Handler::Constant, Immediate { destination, value, ..Default::default() })
+                    }
+                    Err(_) => {
+                        self.output.emit(Handler::WideConstant, Wide { handler: 0, destination, value: bits as u64 })
+                    }
                 };
             }
             _ => {}
@@ -147,7 +151,8 @@ impl Translator<'_> {
         for &index in pushed {
             let location = match old[index] {
                 Location::Slot(source) if source >= self.layout.stack(base) => {
-                    let earlier = moves.iter().find(|&&(_, moved)| moved == source).map(|&(destination, _)| destination);
+                    let earlier =
+                        moves.iter().find(|&&(_, moved)| moved == source).map(|&(destination, _)| destination);
                     Location::Slot(earlier.unwrap_or_else(|| {
                         moves.push((self.own_slot(0), source));
                         self.own_slot(0)

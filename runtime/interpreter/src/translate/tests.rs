@@ -63,7 +63,7 @@ fn resume(bytecode: &[u8], position: u32, slots: &[(u16, u64)]) -> (Code, Vec<u6
     let class = class(bytecode);
     let (method, slots) = (class.method(0), slots.to_vec());
     let code = Code::new(method, 0);
-    let activation = Activation { address: 0, method, code: &code, position, in_call: false, slots };
+    let activation = Activation { address: 0, method, code: &code, position, in_call: false, is_lost: false, slots };
     // SAFETY: the description lasts until this thread's next one.
     let (slots, next) = unsafe {
         let frame = &*(rebuild(&[activation], Completion { value: 0, thrown: 0 }) as *const RebuiltFrame);

@@ -213,7 +213,7 @@ impl Method {
         (!self.is_static()).then_some(Kind::Reference).into_iter().chain(parameters)
     }
 
-    /// `None` for a native or abstract method. Calling either runs [`native::invoke`].
+    /// `None` for a native or abstract method. Calling either runs its [`native::NativeFunction`].
     pub fn body(&self) -> Option<Body<'static>> {
         self.has_code().then(|| Body::new(self.holder().file(), self.index)).flatten()
     }

@@ -28,3 +28,18 @@ pub(crate) fn visit_roots(_: &World, _: Phase, _: &mut impl FnMut(*mut usize)) {
 
 /// Discards the code that mentions a dead object, or in a full collection a class whose `domain.is_dead()`.
 pub(crate) fn sweep(_: &World, _full: bool, _is_live: &mut impl FnMut(usize) -> Option<usize>) {}
+
+pub(crate) fn first_call(thread: &mut Thread, method: crate::MethodRef) {
+    hot_method(thread, method);
+}
+
+pub(crate) fn hot_method(_: &mut Thread, method: crate::MethodRef) {
+    method.head.budget.store(i32::MAX, std::sync::atomic::Ordering::Relaxed);
+}
+
+pub(crate) fn hot_loop(thread: &mut Thread, method: crate::MethodRef, _position: u32) -> Option<usize> {
+    hot_method(thread, method);
+    None
+}
+
+pub(crate) fn trapped(_: &mut Thread, _: &tubruk_code::Code, _: tubruk_code::Trap) {}

@@ -1,66 +1,62 @@
 //! Running methods: the runtime's side of the interpreter and of compiled code, and the frame walker.
 
-use tubruk_abi::ThreadHead;
+mod deoptimize;
+mod frames;
+mod helpers;
+mod link;
+mod monitors;
+mod prepare;
+mod tiers;
+mod unwind;
 
-use crate::class::Linker;
-use crate::{Class, ClassRef, MethodRef, Result, Thread, ThreadData};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// Part of each [`ThreadData`], which is reused for later threads.
+use tubruk_interpreter::stubs;
+
+pub use frames::{Frame, compiled_code, frames};
+pub(crate) use frames::{visit_classes, visit_frames};
+pub(crate) use helpers::new_thread_head;
+pub use prepare::{MethodState, code, existing_code};
+pub(crate) use prepare::{forget_classes, initial_entry, linker_entry};
+
+use crate::{MethodRef, Result, Thread, Thrown, errors, known};
+
+/// How far below the limit of Java frames the runtime may recurse. The rest of the stack is for making the error.
+const RUNTIME_DEPTH: usize = 96 << 10;
+
+/// The offsets of `MethodHandle.form` and `LambdaForm.vmentry`, for the threads to come.
+static METHOD_HANDLE_OFFSETS: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
+
+/// Part of each [`ThreadData`](crate::ThreadData), which is reused for later threads.
 #[derive(Default)]
-pub struct ThreadState {}
-
-/// Part of `Method::state`. Dropped when the method is unloaded.
-#[derive(Default)]
-pub struct MethodState {}
-
-/// A method that is running. `bci` is the class file's own index, and zero in a native method.
-#[derive(Clone, Copy, Debug)]
-pub struct Frame {
-    pub method: MethodRef,
-    pub bci: u32,
-}
-
-/// The thread sets `stack_limit` and `poll` itself.
-pub(crate) fn new_thread_head() -> ThreadHead {
-    unimplemented!()
+pub struct ThreadState {
+    monitors: monitors::Entered,
 }
 
 /// Tells all threads, present and future, the offsets of `known::METHOD_HANDLE_FORM` and `known::LAMBDA_FORM_ENTRY`.
 /// Boot calls it once those classes are loaded, before it starts any other thread.
-pub fn enable_method_handles(_: &Thread) {
-    unimplemented!()
+pub fn enable_method_handles(thread: &Thread) {
+    let offsets = [known::METHOD_HANDLE_FORM.field().offset, known::LAMBDA_FORM_ENTRY.field().offset];
+    METHOD_HANDLE_OFFSETS.iter().zip(offsets).for_each(|(shared, offset)| shared.store(offset, Relaxed));
+    thread.head.method_handle_form.set(offsets[0]);
+    thread.head.lambda_form_entry.set(offsets[1]);
 }
 
-/// The entry of a method that has not run yet. One without `body()` runs `native::invoke`.
-pub(crate) fn initial_entry() -> usize {
-    unimplemented!()
-}
-
-pub(crate) fn linker_entry(_: Linker) -> usize {
-    unimplemented!()
-}
-
-/// Throws `errors::stack_overflow` if the runtime has recursed far past the thread's limit. There are 256 KB below it.
-pub fn check_stack(_: &mut Thread) -> Result<()> {
-    unimplemented!()
+/// Throws `StackOverflowError` if the runtime has recursed far past the thread's limit.
+#[inline]
+pub fn check_stack(thread: &mut Thread) -> Result<()> {
+    let marker = 0u8;
+    let is_deep = (&raw const marker as usize) + RUNTIME_DEPTH < thread.head.stack_limit.get();
+    if is_deep { Err(errors::stack_overflow(thread)) } else { Ok(()) }
 }
 
 /// # Safety
 /// `slots` must be the method's arguments, with references at their present addresses.
-pub(crate) unsafe fn call(_: &mut Thread, _: MethodRef, _slots: &[u64]) -> Result<u64> {
-    unimplemented!()
+#[inline]
+pub(crate) unsafe fn call(thread: &mut Thread, method: MethodRef, slots: &[u64]) -> Result<u64> {
+    thread.head.arguments.iter().zip(slots).for_each(|(argument, &slot)| argument.set(slot));
+    // SAFETY: the caller vouches for the arguments, and a `Thread` is current and running.
+    let completion = unsafe { stubs::call_java(&thread.head, &method.head) };
+    if completion.thrown == 0 { Ok(completion.value) } else { Err(Thrown) }
 }
-
-/// The frames of the current thread or of a stopped one, newest first, inlined and native methods included.
-pub fn frames(_: &ThreadData) -> impl Iterator<Item = Frame> + use<> {
-    std::iter::empty()
-}
-
-/// The roots in a stopped thread's frames.
-pub(crate) fn visit_frames(_: &ThreadData, _: &mut impl FnMut(*mut usize)) {}
-
-/// The classes that a stopped thread's frames need loaded.
-pub(crate) fn visit_classes(_: &ThreadData, _: &mut impl FnMut(ClassRef)) {}
-
-/// Removes classes that are being unloaded from a method's profile.
-pub(crate) fn forget_classes(_: &MethodState, _is_dead: &impl Fn(&Class) -> bool) {}

@@ -1,0 +1,105 @@
+//! The one walker over a thread's stack. It serves stack traces, caller checks and the collector.
+//!
+//! The thread is the current one, or is stopped.
+
+use tubruk_code::{Code, Site};
+use tubruk_interpreter::stubs::{StackFrame, StackFrames};
+
+use super::prepare;
+use crate::{ClassRef, Method, MethodRef, ThreadData};
+
+const FIRST_VERSION_WITHOUT_SUBROUTINES: u16 = 51;
+
+/// A running method.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame {
+    pub method: MethodRef,
+    /// The class file's own index, and zero in a native method.
+    pub bci: u32,
+}
+
+/// A frame as the machine has it.
+#[derive(Clone, Copy)]
+enum Physical {
+    Interpreted(tubruk_interpreter::Frame),
+    Compiled { site: Site<'static>, frame_pointer: usize },
+}
+
+/// Newest first, without stubs and without the interpreter frames that compiled code has taken over.
+#[inline]
+fn physical_frames(thread: &ThreadData) -> impl Iterator<Item = Physical> + use<> {
+    // SAFETY: the thread is in the runtime or stopped, so its anchor is current and its frames stay.
+    unsafe { StackFrames::new(thread.head.anchor.get()) }.filter_map(|frame| match frame {
+        StackFrame::Interpreted(frame) => (!frame.is_hidden()).then_some(Physical::Interpreted(frame)),
+        StackFrame::Entry => None,
+        StackFrame::Other { frame_pointer, return_address } => {
+            // SAFETY: code is kept while it has a frame.
+            let code = unsafe { Code::at(return_address) }?;
+            let site = code.site(return_address).expect("compiled code is suspended only at its sites");
+            Some(Physical::Compiled { site, frame_pointer })
+        }
+    })
+}
+
+/// The method that a frame names.
+#[inline]
+pub(super) fn running(word: u32) -> MethodRef {
+    // SAFETY: a frame keeps its methods' classes loaded.
+    unsafe { Method::from_word(word) }
+}
+
+/// The thread's methods, newest first, with inlined and native ones.
+pub fn frames(thread: &ThreadData) -> impl Iterator<Item = Frame> + use<> {
+    let mut physical = physical_frames(thread);
+    let mut inlined = None;
+    std::iter::from_fn(move || {
+        let frame = match inlined {
+            Some(frame) => frame,
+            None => match physical.next()? {
+                Physical::Compiled { site, .. } => site.innermost(),
+                Physical::Interpreted(frame) => {
+                    let method = running(frame.method());
+                    let code = prepare::code(method);
+                    return Some(Frame { method, bci: code.position(frame).map_or(0, |position| code.bci(position)) });
+                }
+            },
+        };
+        inlined = frame.caller();
+        let method = running(frame.method());
+        // Positions differ from indices only where there may be subroutines.
+        let is_old = method.holder().file().version().major < FIRST_VERSION_WITHOUT_SUBROUTINES;
+        Some(Frame { method, bci: if is_old { prepare::code(method).bci(frame.bci()) } else { frame.bci() } })
+    })
+}
+
+/// The compiled code of each compiled frame.
+pub fn compiled_code(thread: &ThreadData) -> impl Iterator<Item = &'static Code> + use<> {
+    physical_frames(thread).filter_map(|frame| match frame {
+        Physical::Compiled { site, .. } => Some(site.code),
+        Physical::Interpreted(_) => None,
+    })
+}
+
+/// The classes whose methods a stopped thread is running.
+pub(crate) fn visit_classes(thread: &ThreadData, visit: &mut impl FnMut(ClassRef)) {
+    for frame in physical_frames(thread) {
+        match frame {
+            Physical::Compiled { site, .. } => site.frames().for_each(|frame| visit(running(frame.method()).holder())),
+            Physical::Interpreted(frame) => visit(running(frame.method()).holder()),
+        }
+    }
+}
+
+/// The roots in a stopped thread's frames.
+pub(crate) fn visit_frames(thread: &ThreadData, visit: &mut impl FnMut(*mut usize)) {
+    for frame in physical_frames(thread) {
+        match frame {
+            Physical::Compiled { site, frame_pointer } => site.references(frame_pointer).for_each(&mut *visit),
+            Physical::Interpreted(frame) => {
+                let method = running(frame.method());
+                prepare::code(method).visit_references(method.declaration(), frame, |slot| visit(slot));
+            }
+        }
+    }
+    thread.exec.monitors.visit_roots(visit);
+}

@@ -1,0 +1,202 @@
+//! The runtime functions that generated code calls: helpers, the interpreter's services, and leaves.
+
+use std::cell::Cell;
+use std::sync::Once;
+use std::sync::atomic::Ordering::Relaxed;
+
+use tubruk_abi::{Completion, Fault, Helper, Leaf, ThreadHead};
+use tubruk_interpreter::{Frame, Service, stubs};
+
+use super::frames::running;
+use super::{METHOD_HANDLE_OFFSETS, deoptimize, link, monitors, prepare, tiers, unwind};
+use crate::object::allocate;
+use crate::{Class, ClassRef, Handle, Result, Thread, ThreadData, errors, monitor};
+
+pub(crate) fn new_thread_head() -> ThreadHead {
+    static INSTALLED: Once = Once::new();
+    INSTALLED.call_once(install);
+    ThreadHead {
+        allocation_top: Cell::default(),
+        allocation_end: Cell::default(),
+        poll: Default::default(),
+        stack_limit: Cell::default(),
+        anchor: Cell::default(),
+        exception: Cell::default(),
+        java_thread: Cell::default(),
+        result: Default::default(),
+        runtime_call: stubs::runtime_call(),
+        preserving_call: stubs::preserving_call(),
+        deoptimize: stubs::deoptimize(),
+        method_handle_form: Cell::new(METHOD_HANDLE_OFFSETS[0].load(Relaxed)),
+        lambda_form_entry: Cell::new(METHOD_HANDLE_OFFSETS[1].load(Relaxed)),
+        lock_count: Cell::default(),
+        locks: std::array::from_fn(|_| Cell::default()),
+        leaves: std::array::from_fn(|index| leaf(Leaf::ALL[index])),
+        arguments: std::array::from_fn(|_| Cell::default()),
+    }
+}
+
+/// Runs `action` for generated code. A reference in the result is an address, which nothing may move afterwards.
+#[inline(always)]
+pub(super) fn enter(data: &'static ThreadData, action: impl FnOnce(&mut Thread) -> Result<u64>) -> Completion {
+    // SAFETY: generated code passes the current thread, and was itself called with it borrowed.
+    let mut thread = unsafe { Thread::from_data(data) };
+    match thread.scope(action) {
+        Ok(value) => Completion { value, thrown: 0 },
+        Err(_) => Completion { value: 0, thrown: 1 },
+    }
+}
+
+/// How generated code passes a type.
+trait Argument {
+    /// # Safety
+    /// `bits` must stand for a value of the type.
+    unsafe fn from_bits(thread: &Thread, bits: u64) -> Self;
+}
+
+macro_rules! arguments {
+    ($($type:ty = |$thread:pat_param, $bits:ident| $value:expr,)*) => {$(
+        impl Argument for $type {
+            #[inline]
+            #[allow(unused_unsafe, reason = "integers need no promise")]
+            unsafe fn from_bits($thread: &Thread, $bits: u64) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { $value }
+            }
+        }
+    )*};
+}
+
+arguments! {
+    u64 = |_, bits| bits,
+    i32 = |_, bits| bits as i32,
+    ClassRef = |_, bits| Class::from_word(bits as u32),
+    Handle = |thread, bits| thread.adopt_object(bits as usize),
+    Frame = |_, bits| Frame::at(bits as usize),
+}
+
+macro_rules! install {
+    ($($number:expr => |$thread:ident $(, $argument:ident: $type:ty)*| $body:expr,)*) => {$({
+        #[allow(unused_mut, unused_variables, reason = "not every function has arguments")]
+        unsafe extern "C" fn function(data: &'static ThreadData, a: u64, b: u64, c: u64, d: u64) -> Completion {
+            let mut bits = [a, b, c, d].into_iter();
+            enter(data, |$thread| {
+                // SAFETY: generated code passes what the helper's or the service's description says.
+                $(let $argument = unsafe { <$type>::from_bits($thread, bits.next().unwrap_or(0)) };)*
+                $body
+            })
+        }
+        // SAFETY: `ThreadData` starts with the head.
+        unsafe { stubs::install($number as usize, function) };
+    })*};
+}
+
+fn install() {
+    install! {
+        Helper::Poll => |thread| {
+            thread.poll();
+            Ok(0)
+        },
+        Helper::CheckStack => |thread| check_stack(thread),
+        Helper::NewInstance => |thread, class: ClassRef| allocate::instance(thread, class).map(address),
+        Helper::NewArray => |thread, class: ClassRef, length: i32| {
+            let length = allocate::array_length(thread, length)?;
+            allocate::array(thread, class, length).map(address)
+        },
+        Helper::NewMultiArray => |thread, class: ClassRef, dimensions: i32| {
+            let lengths = thread.head.arguments.as_ptr().cast();
+            new_multi_array(thread, class, lengths, dimensions)
+        },
+        Helper::MonitorEnter => |thread, object: Handle| {
+            monitor::enter(thread, object);
+            Ok(0)
+        },
+        Helper::MonitorExit => |thread, object: Handle| monitor::exit(thread, object).map(|()| 0),
+        Helper::InitializeClass => |thread, class: ClassRef| class.initialize(thread).map(|()| 0),
+        Helper::RegisterFinalizer => |thread, object: Handle| allocate::register_finalizer(thread, object).map(|()| 0),
+        Helper::Throw => |thread, fault: i32, a: u64, b: u64| throw(thread, Fault::ALL[fault as usize], a, b),
+
+        Service::Enter => |thread, frame: Frame| Ok(tiers::enter(thread, frame) as u64),
+        Service::Loop => |thread, frame: Frame| Ok(tiers::back_edge(thread, frame) as u64),
+        Service::Resolve => |thread, frame: Frame| link::resolve(thread, frame).map(|()| 0),
+        Service::Unwind => |thread, frame: Frame| unwind::dispatch(thread, frame).map(|operation| operation as u64),
+        Service::NewMultiArray => |thread, _frame: Frame, class: ClassRef, lengths: u64, dimensions: i32| {
+            new_multi_array(thread, class, lengths as *const u64, dimensions)
+        },
+        Service::TrackMonitors => |thread, frame: Frame, object: u64| monitors::track(thread, frame, object).map(|()| 0),
+        Service::StackOverflow => |thread| Err(errors::stack_overflow(thread)),
+        Service::Prepare => |thread, method: u64| {
+            prepare::prepare(running(method as u32));
+            Ok(0)
+        },
+        Service::Deoptimize => |thread, value: u64, thrown: u64, registers: u64| {
+            Ok(deoptimize::deoptimize(thread, Completion { value, thrown }, registers as *mut _) as u64)
+        },
+    }
+}
+
+fn address(object: Handle) -> u64 {
+    object.address() as u64
+}
+
+fn check_stack(thread: &mut Thread) -> Result<u64> {
+    thread.poll();
+    if thread.head.anchor.get() < thread.head.stack_limit.get() { Err(errors::stack_overflow(thread)) } else { Ok(0) }
+}
+
+fn new_multi_array(thread: &mut Thread, class: ClassRef, slots: *const u64, dimensions: i32) -> Result<u64> {
+    // SAFETY: there is a slot for each dimension.
+    let slots = unsafe { std::slice::from_raw_parts(slots, dimensions as usize) };
+    let lengths: smallvec::SmallVec<[i32; 4]> = slots.iter().map(|&slot| slot as i32).collect();
+    allocate::multi_array(thread, class, &lengths).map(address)
+}
+
+fn throw(thread: &mut Thread, fault: Fault, a: u64, b: u64) -> Result<u64> {
+    // SAFETY: it is used only for the operands that the fault describes as classes.
+    let class = |bits: u64| unsafe { Class::from_word(bits as u32) };
+    match fault {
+        Fault::NullPointer => errors::NULL_POINTER.throw_plain(thread),
+        Fault::DivisionByZero => errors::ARITHMETIC.throw(thread, "/ by zero"),
+        Fault::IndexOutOfBounds => {
+            errors::ARRAY_INDEX.throw(thread, format_args!("Index {} out of bounds for length {}", a as i32, b as i32))
+        }
+        Fault::ClassCast => errors::class_cast(thread, class(a), class(b)),
+        Fault::ArrayStore => errors::ARRAY_STORE.throw(thread, class(a)),
+        Fault::NotImplemented => errors::not_implemented(thread, class(a), class(b)),
+    }
+}
+
+struct Classes;
+
+impl tubruk_kernels::Subtyping for Classes {
+    #[inline]
+    fn is_subtype(class: u32, target: u32) -> bool {
+        // SAFETY: generated code passes the words of loaded classes.
+        unsafe { Class::from_word(class).is_subtype_of(Class::from_word(target)) }
+    }
+}
+
+fn leaf(leaf: Leaf) -> usize {
+    extern "C" fn is_subtype(class: u32, target: u32) -> u32 {
+        <Classes as tubruk_kernels::Subtyping>::is_subtype(class, target).into()
+    }
+    extern "C" fn float_remainder(dividend: f32, divisor: f32) -> f32 {
+        dividend % divisor
+    }
+    extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
+        dividend % divisor
+    }
+    unsafe extern "C" fn copy_references(destination: usize, source: usize, count: usize) {
+        // SAFETY: generated code has checked both ranges.
+        unsafe { tubruk_heap::copy_references(destination, source, count) }
+    }
+    let function = match leaf {
+        Leaf::IsSubtype => is_subtype as *const (),
+        Leaf::FloatRemainder => float_remainder as *const (),
+        Leaf::DoubleRemainder => double_remainder as *const (),
+        Leaf::CopyBytes => libc::memmove as *const (),
+        Leaf::CopyReferences => copy_references as *const (),
+        kernel => return tubruk_kernels::address::<Classes>(kernel).expect("every other leaf is a kernel"),
+    };
+    function as usize
+}

@@ -1,0 +1,54 @@
+//! Where the interpreter stops for a safepoint or tells the compiler that a method is hot.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use tubruk_abi::call::REGISTER_ARGUMENTS;
+use tubruk_interpreter::{Frame, stubs};
+
+use super::frames::running;
+use super::prepare;
+use crate::{MethodRef, Thread, compiled};
+
+/// A budget starts empty, so that the compiler hears of the first call where the thread may stop. Yields whether this
+/// is that call.
+fn start(thread: &mut Thread, method: MethodRef) -> bool {
+    let is_first = !method.state().exec.has_started.swap(true, Relaxed);
+    if is_first {
+        compiled::first_call(thread, method);
+    }
+    is_first
+}
+
+/// At a method's entry. Yields compiled code that should run in the frame's stead, or zero.
+pub(super) fn enter(thread: &mut Thread, frame: Frame) -> usize {
+    thread.poll();
+    let method = running(frame.method());
+    if method.head.budget.load(Relaxed) >= 0 {
+        return 0;
+    }
+    if !method.has_code() {
+        method.head.budget.store(i32::MAX, Relaxed);
+    } else if !start(thread, method) {
+        compiled::hot_method(thread, method);
+    }
+    let entry = method.head.entry.load(Acquire);
+    if entry == stubs::interpreter_entry() {
+        return 0;
+    }
+    for index in REGISTER_ARGUMENTS..method.head.argument_slots.into() {
+        // SAFETY: the frame's first slots are its arguments.
+        thread.head.arguments[index].set(unsafe { *frame.slots().add(index) });
+    }
+    entry
+}
+
+/// At a loop's header. Yields compiled code that starts there, or zero.
+pub(super) fn back_edge(thread: &mut Thread, frame: Frame) -> usize {
+    thread.poll();
+    let method = running(frame.method());
+    if method.head.budget.load(Relaxed) >= 0 || start(thread, method) {
+        return 0;
+    }
+    let header = prepare::code(method).position(frame).expect("a loop is in bytecode");
+    compiled::hot_loop(thread, method, header).unwrap_or(0)
+}
