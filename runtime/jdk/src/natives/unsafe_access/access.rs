@@ -1,0 +1,189 @@
+//! Loads, stores and atomic updates at an offset from an object, or at an address when the object is null.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, fence};
+
+use tubruk_abi::object::{REFERENCE_SIZE, compress, decompress};
+use tubruk_vm::{Handle, Result, Thread};
+
+/// Valid until the thread's next safepoint.
+#[inline(always)]
+pub(super) fn place<T>(base: Option<Handle>, offset: i64) -> *mut T {
+    Handle::address_of(base).wrapping_add(offset as usize) as *mut T
+}
+
+/// Plain accesses may be at any address.
+#[repr(C, packed)]
+struct Unaligned<T>(T);
+
+#[inline(always)]
+pub fn get<T: Copy>(_: &mut Thread, _: Handle, base: Option<Handle>, offset: i64) -> Result<T> {
+    // SAFETY: the Java caller vouches for the place.
+    Ok(unsafe { place::<Unaligned<T>>(base, offset).read_volatile() }.0)
+}
+
+#[inline(always)]
+pub fn put<T: Copy>(_: &mut Thread, _: Handle, base: Option<Handle>, offset: i64, value: T) -> Result<()> {
+    // SAFETY: the Java caller vouches for the place.
+    unsafe { place::<Unaligned<T>>(base, offset).write_volatile(Unaligned(value)) };
+    Ok(())
+}
+
+/// Volatile stores end in a full fence, so a load only has to keep later accesses after it.
+#[inline(always)]
+pub fn get_volatile<T: Copy>(thread: &mut Thread, this: Handle, base: Option<Handle>, offset: i64) -> Result<T> {
+    let value = get(thread, this, base, offset);
+    fence(Acquire);
+    value
+}
+
+#[inline(always)]
+pub fn put_volatile<T: Copy>(
+    thread: &mut Thread,
+    this: Handle,
+    base: Option<Handle>,
+    offset: i64,
+    value: T,
+) -> Result<()> {
+    fence(Release);
+    put(thread, this, base, offset, value).map(|()| fence(SeqCst))
+}
+
+pub fn get_boolean(thread: &mut Thread, this: Handle, base: Option<Handle>, offset: i64) -> Result<bool> {
+    get::<u8>(thread, this, base, offset).map(|byte| byte != 0)
+}
+
+pub fn get_boolean_volatile(thread: &mut Thread, this: Handle, base: Option<Handle>, offset: i64) -> Result<bool> {
+    get_volatile::<u8>(thread, this, base, offset).map(|byte| byte != 0)
+}
+
+pub trait Word: Copy + PartialEq {
+    /// Returns what the place held.
+    ///
+    /// # Safety
+    /// `place` must be valid and aligned.
+    unsafe fn exchange(place: *mut Self, expected: Self, value: Self) -> Self;
+}
+
+macro_rules! words {
+    ($($type:ty => $atomic:ty),*) => {$(
+        impl Word for $type {
+            #[inline(always)]
+            unsafe fn exchange(place: *mut Self, expected: Self, value: Self) -> Self {
+                // SAFETY: the caller's promise.
+                let cell = unsafe { <$atomic>::from_ptr(place) };
+                cell.compare_exchange(expected, value, SeqCst, SeqCst).unwrap_or_else(|found| found)
+            }
+        }
+    )*};
+}
+
+words!(i32 => AtomicI32, i64 => AtomicI64);
+
+#[inline(always)]
+pub fn compare_and_exchange<T: Word>(
+    _: &mut Thread,
+    _: Handle,
+    base: Option<Handle>,
+    offset: i64,
+    expected: T,
+    value: T,
+) -> Result<T> {
+    // SAFETY: the Java caller vouches for the place.
+    Ok(unsafe { T::exchange(place(base, offset), expected, value) })
+}
+
+#[inline(always)]
+pub fn compare_and_set<T: Word>(
+    thread: &mut Thread,
+    this: Handle,
+    base: Option<Handle>,
+    offset: i64,
+    expected: T,
+    value: T,
+) -> Result<bool> {
+    compare_and_exchange(thread, this, base, offset, expected, value).map(|found| found == expected)
+}
+
+/// A reference field or element. It stays put while the thread is borrowed.
+struct Slot<'a>(&'a AtomicU32);
+
+impl<'a> Slot<'a> {
+    #[inline(always)]
+    fn new(_: &'a Thread, base: Handle, offset: i64) -> Self {
+        // SAFETY: the Java caller vouches that the object has a reference there.
+        Self(unsafe { AtomicU32::from_ptr(place(Some(base), offset)) })
+    }
+
+    #[inline(always)]
+    fn record_store(&self) {
+        let address = self.0.as_ptr() as usize;
+        // SAFETY: the slot is in the heap.
+        unsafe { tubruk_heap::dirty_cards(address..address + REFERENCE_SIZE) }
+    }
+
+    #[inline(always)]
+    fn exchange(&self, expected: Option<Handle>, value: Option<Handle>) -> Result<u32, u32> {
+        self.0.compare_exchange(word(expected), word(value), SeqCst, SeqCst).inspect(|_| self.record_store())
+    }
+}
+
+#[inline(always)]
+fn word(object: Option<Handle>) -> u32 {
+    compress(Handle::address_of(object))
+}
+
+// A native's result is an object's bare address in the end, so these skip making a handle for it.
+
+#[inline(always)]
+pub fn get_reference(thread: &mut Thread, _: Handle, base: Handle, offset: i64) -> Result<usize> {
+    Ok(decompress(Slot::new(thread, base, offset).0.load(SeqCst)))
+}
+
+#[inline(always)]
+pub fn compare_and_exchange_reference(
+    thread: &mut Thread,
+    _: Handle,
+    base: Handle,
+    offset: i64,
+    expected: Option<Handle>,
+    value: Option<Handle>,
+) -> Result<usize> {
+    Ok(decompress(Slot::new(thread, base, offset).exchange(expected, value).unwrap_or_else(|found| found)))
+}
+
+pub fn get_uncompressed(thread: &mut Thread, this: Handle, address: i64) -> Result<usize> {
+    get(thread, this, None, address)
+}
+
+#[inline(always)]
+pub fn put_reference(thread: &mut Thread, _: Handle, base: Handle, offset: i64, value: Option<Handle>) -> Result<()> {
+    let slot = Slot::new(thread, base, offset);
+    slot.0.store(word(value), Relaxed);
+    slot.record_store();
+    Ok(())
+}
+
+#[inline(always)]
+pub fn put_reference_volatile(
+    thread: &mut Thread,
+    this: Handle,
+    base: Handle,
+    offset: i64,
+    value: Option<Handle>,
+) -> Result<()> {
+    fence(Release);
+    put_reference(thread, this, base, offset, value).map(|()| fence(SeqCst))
+}
+
+#[inline(always)]
+pub fn compare_and_set_reference(
+    thread: &mut Thread,
+    _: Handle,
+    base: Handle,
+    offset: i64,
+    expected: Option<Handle>,
+    value: Option<Handle>,
+) -> Result<bool> {
+    Ok(Slot::new(thread, base, offset).exchange(expected, value).is_ok())
+}
