@@ -61,7 +61,9 @@ impl Output {
         let opcodes: Vec<Opcode> = instructions.map(|instruction| function.dfg.insts[instruction].opcode()).collect();
         let calls = opcodes.iter().any(|opcode| opcode.is_call() && !opcode.is_return());
         if !calls && buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset == 0) {
-            x86_64::remove_frame(&mut code, opcodes.iter().filter(|opcode| opcode.is_return()).count());
+            x86_64::remove_frame(&mut code, opcodes.iter().filter(|opcode| opcode.is_call()).count());
+        } else {
+            assert!(!opcodes.contains(&Opcode::Return), "{handler:?} has a frame, so it must not return by itself");
         }
         self.write(&symbol(handler), &code).expect("a string takes any text");
     }

@@ -203,6 +203,11 @@ impl<'f> Builder<'f> {
         self.ins().return_call(callee, arguments);
     }
 
+    /// Ends the method from a handler that has made a call. A port may give a frameless handler a shorter way out.
+    pub fn leave_method(&mut self, value: Value, thrown: Value) {
+        self.tail_call(Handler::Leave, &[value, thrown]);
+    }
+
     /// A block that jumps to `handler` with `operation`.
     pub fn exit_with(&mut self, handler: Handler, operation: Value, extra: &[Argument]) -> Block {
         let block = self.cold_block();

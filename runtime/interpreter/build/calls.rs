@@ -167,7 +167,7 @@ impl Builder<'_> {
 
     pub fn native(&mut self) {
         let (value, thrown) = self.call_native();
-        self.ins().return_(&[value, thrown]);
+        self.leave_method(value, thrown);
     }
 
     pub fn locked_native(&mut self) {

@@ -160,6 +160,11 @@ impl Builder<'_> {
         self.return_normally(value);
     }
 
+    pub fn return_arguments(&mut self) {
+        let completion = [self.operation, self.slots];
+        self.ins().return_(&completion);
+    }
+
     fn return_normally(&mut self, value: Value) {
         let (value, thrown) = (self.pack(value), self.int(I64, 0));
         self.ins().return_(&[value, thrown]);

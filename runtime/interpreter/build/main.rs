@@ -121,6 +121,7 @@ fn define(b: &mut Builder, handler: Handler) {
         Handler::Fault => b.raise_fault(),
         Handler::SlowPath => b.complete_in_runtime(),
         Handler::Unwind => b.unwind(),
+        Handler::Leave => b.return_arguments(),
         Handler::SlowEntry => b.slow_entry(),
         Handler::SlowLoop => b.slow_loop(),
         Handler::Resume => b.resume(),

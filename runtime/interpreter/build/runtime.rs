@@ -91,7 +91,7 @@ impl Builder<'_> {
         let (leave, stay) = (self.create_block(), self.create_block());
         self.ins().brif(thrown, leave, &[], stay, &[]);
         self.switch_to_block(leave);
-        self.ins().return_(&[value, thrown]);
+        self.leave_method(value, thrown);
         self.switch_to_block(stay);
     }
 
@@ -121,7 +121,7 @@ impl Builder<'_> {
         let arguments = [vec![self.method()], arguments(self)].concat();
         let call = self.call_code(code, &arguments);
         let (value, thrown) = self.completion(call);
-        self.ins().return_(&[value, thrown]);
+        self.leave_method(value, thrown);
 
         self.switch_to_block(interpret);
         self.dispatch(self.operation);

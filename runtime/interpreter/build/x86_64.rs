@@ -20,14 +20,15 @@ pub fn reference(symbol: &str) -> String {
 }
 
 /// Cranelift gives every function a frame, which doubles the cost of a short handler. This removes it from one that has
-/// no use for it. Each of the `exits` moves up over its epilogue, so no branch target changes.
-pub fn remove_frame(code: &mut MachineCode, exits: usize) {
+/// no use for it. Each of the `jumps` moves up over its epilogue, so no branch target changes.
+///
+/// A return keeps its epilogue, which then leaves the interpreter's frame and goes straight to the method's caller.
+pub fn remove_frame(code: &mut MachineCode, jumps: usize) {
     assert!(code.bytes.starts_with(&PROLOGUE));
     code.entry = PROLOGUE.len();
     let mut removed = 0;
     for start in 0..code.bytes.len() {
         let length = match code.bytes[start..].strip_prefix(&EPILOGUE) {
-            Some([0xc3, ..]) => 1,             // ret
             Some([0x41, 0xff, 0xe2, ..]) => 3, // jmp r10
             Some([0xe9, ..]) => 5,             // jmp rel32
             _ => continue,
@@ -40,5 +41,5 @@ pub fn remove_frame(code: &mut MachineCode, exits: usize) {
         }
         removed += 1;
     }
-    assert_eq!(removed, exits, "each exit has one epilogue");
+    assert_eq!(removed, jumps, "each jump has one epilogue");
 }

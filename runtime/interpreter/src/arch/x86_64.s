@@ -66,10 +66,12 @@ stub tubruk_interpreter_entry
 .Lrun:
     mov rdi, r11
     lea rsi, [r10 + {slots}]
-    call rax
+    # A call would unbalance the processor's stack of returns, for handlers return past this stub.
+    lea rdx, [rip + tubruk_interpreter_return]
+    push rdx
+    jmp rax
 export tubruk_interpreter_return
-    leave
-    ret
+    ud2
 .Lmore_arguments:
     movzx ecx, word ptr [rdi + {argument_slots}]
 .Lnext_argument:

@@ -1,6 +1,6 @@
 //! An interpreter frame, and what handlers ask of the VM.
 //!
-//! The entry stub reserves the frame and calls the first handler. So a frame's [`Header`] lies just above the frame
+//! The entry stub reserves the frame and, in effect, calls the first handler. So a frame's [`Header`] lies just above the frame
 //! record of whichever handler is running, and its slots follow in ascending order. Handlers store whole slots: a
 //! narrow store followed by a wide load would stall the processor.
 

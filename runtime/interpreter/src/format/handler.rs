@@ -164,6 +164,8 @@ handlers! {
     /// `(helper, a, b, next operation)`: completes an operation in the runtime.
     SlowPath,
     Unwind,
+    /// Takes `(value, thrown)` in place of the operation and the slots, and returns them for a handler that has a frame.
+    Leave,
     SlowEntry,
     /// Takes the loop's header as its operation.
     SlowLoop,
