@@ -39,12 +39,26 @@ pub enum Constant<'a> {
     Field(MemberRef<'a>),
     Method(MemberRef<'a>),
     InterfaceMethod(MemberRef<'a>),
-    NameAndType { name: &'a Mutf8, descriptor: &'a Mutf8 },
+    NameAndType {
+        name: &'a Mutf8,
+        descriptor: &'a Mutf8,
+    },
     /// `member` is the index of a field or method reference.
-    MethodHandle { kind: HandleKind, member: u16 },
+    MethodHandle {
+        kind: HandleKind,
+        member: u16,
+    },
     MethodType(&'a Mutf8),
-    Dynamic { bootstrap: u16, name: &'a Mutf8, descriptor: &'a Mutf8 },
-    InvokeDynamic { bootstrap: u16, name: &'a Mutf8, descriptor: &'a Mutf8 },
+    Dynamic {
+        bootstrap: u16,
+        name: &'a Mutf8,
+        descriptor: &'a Mutf8,
+    },
+    InvokeDynamic {
+        bootstrap: u16,
+        name: &'a Mutf8,
+        descriptor: &'a Mutf8,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +89,17 @@ pub enum HandleKind {
 impl HandleKind {
     pub fn from_number(number: u8) -> Option<Self> {
         use HandleKind::*;
-        let all = [GetField, GetStatic, PutField, PutStatic, InvokeVirtual, InvokeStatic, InvokeSpecial, NewInvokeSpecial, InvokeInterface];
+        let all = [
+            GetField,
+            GetStatic,
+            PutField,
+            PutStatic,
+            InvokeVirtual,
+            InvokeStatic,
+            InvokeSpecial,
+            NewInvokeSpecial,
+            InvokeInterface,
+        ];
         all.get(usize::from(number).wrapping_sub(1)).copied()
     }
 
@@ -100,8 +124,9 @@ impl ClassFile {
         }
     }
 
+    /// A constant's tag as the class file numbers it, or zero.
     #[inline]
-    pub(crate) fn tag(&self, index: u16) -> u8 {
+    pub fn tag(&self, index: u16) -> u8 {
         self.entry(index).0
     }
 
@@ -163,6 +188,11 @@ impl ClassFile {
     #[inline]
     pub fn member_class(&self, index: u16) -> u16 {
         u16_at(self.entry(index).1, 0)
+    }
+
+    /// The name-and-type constant of a reference or of a call site.
+    pub fn member_name_and_type(&self, index: u16) -> u16 {
+        u16_at(self.entry(index).1, 2)
     }
 
     #[inline]

@@ -14,14 +14,26 @@ use crate::{Handle, Method, Result, Thread, exec};
 
 pub const MAX_DEPTH: usize = 1024;
 
+/// Set in the first entry if newer frames were hidden. Positions take 16 bits.
+const BELOW_HIDDEN: u64 = 1 << 31;
+
 /// `Throwable.fillInStackTrace`: records the stack below the exception's own construction.
 pub fn fill(thread: &mut Thread, throwable: Handle) -> Result<()> {
     let class = throwable.class();
     let is_own = |frame: &Frame, name: &str| class.is_subtype_of(frame.method.holder()) && frame.method.name() == name;
     let frames =
         exec::frames(thread).skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
+    let mut frames = frames.peekable();
+    let is_top_hidden = frames.peek().is_some_and(|frame| frame.method.is_hidden());
     let frames: SmallVec<[Frame; 64]> = frames.filter(|frame| !frame.method.is_hidden()).take(MAX_DEPTH).collect();
-    set(thread, throwable, &frames)
+    set(thread, throwable, &frames)?;
+    if is_top_hidden
+        && let Some(array) = THROWABLE_BACKTRACE.get(thread, throwable).and_then(|it| entries(thread, it))
+        && let Some(first) = array.elements_mut::<u64>(thread).first_mut()
+    {
+        *first |= BELOW_HIDDEN;
+    }
+    Ok(())
 }
 
 pub(crate) fn set(thread: &mut Thread, throwable: Handle, frames: &[Frame]) -> Result<()> {
@@ -44,14 +56,25 @@ pub fn create(thread: &mut Thread, frames: &[Frame]) -> Result<Handle> {
     allocate::object_array(thread, &kept)
 }
 
+fn entries(thread: &Thread, backtrace: Handle) -> Option<Handle> {
+    let is_wrapped = backtrace.class().head.shape.kind == ShapeKind::ReferenceArray;
+    if is_wrapped { backtrace.element(thread, 0) } else { Some(backtrace) }
+}
+
+fn unpack(&entry: &u64) -> Frame {
+    // SAFETY: the backtrace keeps its methods' classes loaded.
+    Frame { method: unsafe { Method::from_word((entry >> 32) as u32) }, bci: (entry & !BELOW_HIDDEN) as u32 }
+}
+
 /// The frames of a backtrace that [`create`] made.
 pub fn frames(thread: &Thread, backtrace: Handle) -> Vec<Frame> {
-    let is_wrapped = backtrace.class().head.shape.kind == ShapeKind::ReferenceArray;
-    let array = if is_wrapped { backtrace.element(thread, 0) } else { Some(backtrace) };
-    // SAFETY: the backtrace keeps its methods' classes loaded.
-    let unpack =
-        |&packed: &u64| Frame { method: unsafe { Method::from_word((packed >> 32) as u32) }, bci: packed as u32 };
-    array.map_or_else(Vec::new, |array| array.elements(thread).iter().map(unpack).collect())
+    entries(thread, backtrace).map_or_else(Vec::new, |array| array.elements(thread).iter().map(unpack).collect())
+}
+
+/// The frame in which the exception arose, unless that frame is hidden.
+pub fn origin(thread: &Thread, throwable: Handle) -> Option<Frame> {
+    let array = entries(thread, THROWABLE_BACKTRACE.get(thread, throwable)?)?;
+    array.elements::<u64>(thread).first().filter(|&entry| entry & BELOW_HIDDEN == 0).map(unpack)
 }
 
 pub fn of_throwable(thread: &Thread, throwable: Handle) -> Vec<Frame> {

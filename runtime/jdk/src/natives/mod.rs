@@ -3,7 +3,7 @@
 pub mod builtin;
 mod management;
 pub mod reflect;
-mod stack;
+pub mod stack;
 mod unsafe_access;
 
 use tubruk_vm::MethodRef;
