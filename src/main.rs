@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -17,14 +16,14 @@ impl Host for Process {
     }
 
     fn note(&mut self, line: &str) {
-        print(Stream::Stderr, &format!("{line}\n"));
+        Stream::Stderr.print(&format!("{line}\n"));
     }
 }
 
 fn main() -> ExitCode {
     launch().unwrap_or_else(|error| {
-        print(Stream::Stdout, &error.stdout);
-        print(Stream::Stderr, &error.stderr);
+        Stream::Stdout.print(&error.stdout);
+        Stream::Stderr.print(&error.stderr);
         ExitCode::FAILURE
     })
 }
@@ -35,7 +34,7 @@ fn launch() -> Result<ExitCode, UsageError> {
     match &launch {
         // Help must work where there is no JDK.
         Launch { action: Action::Print { text, stream, status }, show_version: None, show_settings: None, .. } => {
-            print(*stream, text);
+            stream.print(text);
             return Ok(ExitCode::from(*status as u8));
         }
         Launch { action: Action::Run(Target::Jar(path)) | Action::DryRun(Target::Jar(path)), .. } => check_jar(path)?,
@@ -53,12 +52,4 @@ fn check_jar(path: &str) -> Result<(), UsageError> {
         }
         _ => Err(UsageError::launcher(format_args!("Invalid or corrupt jarfile {path}"))),
     }
-}
-
-/// A closed stream is no reason to stop.
-fn print(stream: Stream, text: &str) {
-    let _ = match stream {
-        Stream::Stdout => io::stdout().write_all(text.as_bytes()),
-        Stream::Stderr => io::stderr().write_all(text.as_bytes()),
-    };
 }

@@ -41,6 +41,11 @@ impl Jdk {
         if jdk.image().is_file() { Ok(jdk) } else { Err(not_a_jdk()) }
     }
 
+    /// The first number of the version.
+    pub fn feature(&self) -> &str {
+        SUPPORTED_FEATURE
+    }
+
     /// The path of a native library: `library("java")` is `lib/libjava.so`.
     pub fn library(&self, name: &str) -> PathBuf {
         self.home.join(format!("lib/lib{name}.so"))

@@ -1,4 +1,10 @@
 //! What the class library and native code call: booting, launching, the built-in natives and JNI.
 
+mod boot;
 mod jni;
+mod launch;
 mod natives;
+mod signals;
+mod threads;
+
+pub use launch::run;

@@ -1,10 +1,22 @@
 //! What the launcher does once the VM is up.
 
+use std::io::{self, Write};
+
 /// Where a message goes: `-version` and `-help` use standard error, `--version` and `--help` standard output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
     Stdout,
     Stderr,
+}
+
+impl Stream {
+    /// A closed stream is no reason to stop, so failures are ignored.
+    pub fn print(self, text: &str) {
+        let _ = match self {
+            Self::Stdout => io::stdout().write_all(text.as_bytes()),
+            Self::Stderr => io::stderr().write_all(text.as_bytes()),
+        };
+    }
 }
 
 /// The program to run.

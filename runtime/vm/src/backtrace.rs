@@ -3,6 +3,8 @@
 //! A backtrace is a `long[]` of methods and positions. If any of its classes can be unloaded, it is an `Object[]` of
 //! that array and their mirrors.
 
+use std::fmt;
+
 use smallvec::SmallVec;
 use tubruk_abi::ShapeKind;
 use tubruk_classfile::Kind;
@@ -75,6 +77,20 @@ pub fn frames(thread: &Thread, backtrace: Handle) -> Vec<Frame> {
 pub fn origin(thread: &Thread, throwable: Handle) -> Option<Frame> {
     let array = entries(thread, THROWABLE_BACKTRACE.get(thread, throwable)?)?;
     array.elements::<u64>(thread).first().filter(|&entry| entry & BELOW_HIDDEN == 0).map(unpack)
+}
+
+/// As a line of a stack trace.
+impl fmt::Display for Frame {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let (holder, code) = (self.method.holder(), self.method.declaration().code());
+        write!(formatter, "{holder}.{}", self.method.name())?;
+        match (holder.file().source_file(), code.map(|code| code.line_at(self.bci))) {
+            (_, None) => write!(formatter, "(Native Method)"),
+            (None, _) => write!(formatter, "(Unknown Source)"),
+            (Some(file), Some(None)) => write!(formatter, "({file})"),
+            (Some(file), Some(Some(line))) => write!(formatter, "({file}:{line})"),
+        }
+    }
 }
 
 pub fn of_throwable(thread: &Thread, throwable: Handle) -> Vec<Frame> {

@@ -1,6 +1,12 @@
 //! The natives that the VM implements itself. They win over any that a library defines or registers.
 
+mod array_copy;
 pub mod builtin;
+mod invoke;
+pub mod loader;
+mod object;
+pub mod system;
+mod thread;
 mod management;
 pub mod reflect;
 pub mod stack;
@@ -11,7 +17,7 @@ use tubruk_vm::native::NativeFunction;
 
 type Table = fn(class: &str, name: &str) -> Option<NativeFunction>;
 
-const TABLES: &[Table] = &[unsafe_access::find, reflect::find, stack::find, management::find];
+const TABLES: &[Table] = &[object::find, system::find, thread::find, loader::find, invoke::find, crate::signals::find, unsafe_access::find, reflect::find, stack::find, management::find];
 
 pub fn find_builtin(method: MethodRef) -> Option<NativeFunction> {
     let holder = Some(method.holder()).filter(|holder| holder.loader.is_boot())?;
