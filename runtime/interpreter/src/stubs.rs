@@ -11,6 +11,9 @@ use crate::format::frame::{FRAME_RECORD, Header, RUNTIME_FUNCTIONS};
 use crate::format::handler::{Handler, Linker};
 use crate::frame::Frame;
 
+/// How far below the stack limit a frame is still made. [`Service::Enter`](crate::Service::Enter) decides its fate.
+pub const RESERVED_STACK: usize = 32 << 10;
+
 pub(crate) static FUNCTIONS: [AtomicUsize; RUNTIME_FUNCTIONS] = [const { AtomicUsize::new(0) }; RUNTIME_FUNCTIONS];
 
 /// A helper or a service. It gets the thread and up to four arguments.

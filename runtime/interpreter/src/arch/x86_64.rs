@@ -22,6 +22,7 @@ std::arch::global_asm!(
     prepare = const Service::Prepare as usize,
     deoptimize = const Service::Deoptimize as usize,
     register_arguments = const REGISTER_ARGUMENTS,
+    reserved_stack = const crate::stubs::RESERVED_STACK,
     poll = const offset_of!(ThreadHead, poll),
     stack_limit = const offset_of!(ThreadHead, stack_limit),
     anchor = const offset_of!(ThreadHead, anchor),

@@ -82,7 +82,8 @@ export tubruk_interpreter_return
     ja .Lnext_argument
     jmp .Lrun
 .Lbelow_poll:
-    cmp r10, [r15 + {stack_limit}]
+    lea rax, [r10 + {reserved_stack}]
+    cmp rax, [r15 + {stack_limit}]
     jb .Loverflow
 .Lslow_entry:
     lea rax, [rip + tubruk_op_slow_entry]

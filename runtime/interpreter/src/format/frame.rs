@@ -33,9 +33,9 @@ pub const LEAVING: usize = MARKS + 1;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(usize)]
 pub enum Service {
-    /// The budget is spent or a safepoint is wanted. Yields zero, or code to call in the frame's stead.
+    /// The budget is spent, the stack is full or a safepoint is wanted. Yields zero, or code to call in the frame's stead.
     Enter = Helper::COUNT,
-    /// As `Enter`, at a back edge. The code is called with the method and the slots.
+    /// As `Enter`, at a back edge, and never throws. The code is called with the method and the slots.
     Loop,
     /// Rewrites the current operation.
     Resolve,

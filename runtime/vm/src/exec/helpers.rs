@@ -97,7 +97,7 @@ fn install() {
             thread.poll();
             Ok(0)
         },
-        Helper::CheckStack => |thread| check_stack(thread),
+        Helper::CheckStack => |thread| tiers::check_entry(thread).map(|()| 0),
         Helper::NewInstance => |thread, class: ClassRef| allocate::instance(thread, class).map(address),
         Helper::NewArray => |thread, class: ClassRef, length: i32| {
             let length = allocate::array_length(thread, length)?;
@@ -116,7 +116,7 @@ fn install() {
         Helper::RegisterFinalizer => |thread, object: Handle| allocate::register_finalizer(thread, object).map(|()| 0),
         Helper::Throw => |thread, fault: i32, a: u64, b: u64| throw(thread, Fault::ALL[fault as usize], a, b),
 
-        Service::Enter => |thread, frame: Frame| Ok(tiers::enter(thread, frame) as u64),
+        Service::Enter => |thread, frame: Frame| tiers::enter(thread, frame).map(|code| code as u64),
         Service::Loop => |thread, frame: Frame| Ok(tiers::back_edge(thread, frame) as u64),
         Service::Resolve => |thread, frame: Frame| link::resolve(thread, frame).map(|()| 0),
         Service::Unwind => |thread, frame: Frame| unwind::dispatch(thread, frame).map(|operation| operation as u64),
@@ -137,11 +137,6 @@ fn install() {
 
 fn address(object: Handle) -> u64 {
     object.address() as u64
-}
-
-fn check_stack(thread: &mut Thread) -> Result<u64> {
-    thread.poll();
-    if thread.head.anchor.get() < thread.head.stack_limit.get() { Err(errors::stack_overflow(thread)) } else { Ok(0) }
 }
 
 fn new_multi_array(thread: &mut Thread, class: ClassRef, slots: *const u64, dimensions: i32) -> Result<u64> {

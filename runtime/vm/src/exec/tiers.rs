@@ -1,13 +1,17 @@
-//! Where the interpreter stops for a safepoint or tells the compiler that a method is hot.
+//! Where the interpreter stops for a safepoint, finds the stack full, or tells the compiler that a method is hot.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use tubruk_abi::call::REGISTER_ARGUMENTS;
 use tubruk_interpreter::{Frame, stubs};
 
-use super::frames::running;
+use super::frames::{frames, running};
 use super::prepare;
-use crate::{MethodRef, Thread, compiled};
+use crate::class::Annotation;
+use crate::{MethodRef, Result, Thread, compiled, errors};
+
+/// How many calls deep a method with `@ReservedStackAccess` may go beyond the limit.
+const RESERVED_DEPTH: usize = 64;
 
 /// A budget starts empty, so that the compiler hears of the first call where the thread may stop. Yields whether this
 /// is that call.
@@ -19,12 +23,25 @@ fn start(thread: &mut Thread, method: MethodRef) -> bool {
     is_first
 }
 
-/// At a method's entry. Yields compiled code that should run in the frame's stead, or zero.
-pub(super) fn enter(thread: &mut Thread, frame: Frame) -> usize {
+/// Stops for a safepoint, and throws if the newest frame has overflowed the stack.
+///
+/// The library's locks must not be left half updated, so within their marked methods there is some more room.
+pub(super) fn check_entry(thread: &mut Thread) -> Result<()> {
     thread.poll();
+    let excess = thread.head.stack_limit.get().saturating_sub(thread.head.anchor.get());
+    let is_marked = |frame: super::Frame| frame.method.has(Annotation::ReservedStackAccess);
+    if excess == 0 || excess < stubs::RESERVED_STACK && frames(thread).skip(1).take(RESERVED_DEPTH).any(is_marked) {
+        return Ok(());
+    }
+    Err(errors::stack_overflow(thread))
+}
+
+/// At a method's entry. Yields compiled code that should run in the frame's stead, or zero.
+pub(super) fn enter(thread: &mut Thread, frame: Frame) -> Result<usize> {
+    check_entry(thread)?;
     let method = running(frame.method());
     if method.head.budget.load(Relaxed) >= 0 {
-        return 0;
+        return Ok(0);
     }
     if !method.has_code() {
         method.head.budget.store(i32::MAX, Relaxed);
@@ -33,13 +50,13 @@ pub(super) fn enter(thread: &mut Thread, frame: Frame) -> usize {
     }
     let entry = method.head.entry.load(Acquire);
     if entry == stubs::interpreter_entry() {
-        return 0;
+        return Ok(0);
     }
     for index in REGISTER_ARGUMENTS..method.head.argument_slots.into() {
         // SAFETY: the frame's first slots are its arguments.
         thread.head.arguments[index].set(unsafe { *frame.slots().add(index) });
     }
-    entry
+    Ok(entry)
 }
 
 /// At a loop's header. Yields compiled code that starts there, or zero.
