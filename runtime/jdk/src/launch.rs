@@ -70,8 +70,10 @@ fn live(thread: &mut Thread, launch: &Launch) -> ! {
 
 /// An exception and its stack, for when the class library cannot print it.
 fn describe(thread: &Thread, exception: Handle) -> String {
-    let message = known::THROWABLE_MESSAGE.get(thread, exception).map(|it| format!(": {}", string::to_rust(thread, it)));
-    let frames: String = backtrace::of_throwable(thread, exception).iter().map(|frame| format!("\n\tat {frame}")).collect();
+    let message =
+        known::THROWABLE_MESSAGE.get(thread, exception).map(|it| format!(": {}", string::to_rust(thread, it)));
+    let frames: String =
+        backtrace::of_throwable(thread, exception).iter().map(|frame| format!("\n\tat {frame}")).collect();
     let cause = known::THROWABLE_CAUSE.get(thread, exception).filter(|cause| !cause.is(exception));
     let cause = cause.map_or_else(String::new, |cause| format!("\nCaused by: {}", describe(thread, cause)));
     format!("{}{}{frames}{cause}", exception.class(), message.unwrap_or_default())
@@ -81,14 +83,17 @@ fn describe(thread: &Thread, exception: Handle) -> String {
 fn act(thread: &mut Thread, launch: &Launch) -> Result<i32> {
     if let Some(flag) = &launch.show_settings {
         let (flag, options) = (string::new(thread, flag)?, &vm().options);
-        let [initial, max, stack] = [options.initial_heap, options.max_heap, options.stack_size].map(|it| it.unwrap_or(0));
+        let [initial, max, stack] =
+            [options.initial_heap, options.max_heap, options.stack_size].map(|it| it.unwrap_or(0));
         SHOW_SETTINGS.call(thread, values![true, flag, initial, max, stack])?;
     }
     if let Some(stream) = launch.show_version {
         PRINT_VERSION.call(thread, values![stream == Stream::Stderr])?;
     }
     match &launch.action {
-        Action::Run(target) => load_main(thread, target).and_then(|class| run_main(thread, class, &launch.arguments))?,
+        Action::Run(target) => {
+            load_main(thread, target).and_then(|class| run_main(thread, class, &launch.arguments))?
+        }
         Action::DryRun(target) => _ = load_main(thread, target)?,
         Action::ListModules => _ = LIST_MODULES.call(thread, &[])?,
         Action::DescribeModule(name) => {
@@ -122,10 +127,14 @@ fn run_main(thread: &mut Thread, class: ClassRef, arguments: &[String]) -> Resul
         values.push(known::construct(thread, class, "()V", &[])?.into());
     }
     if takes_arguments {
-        let array = allocate::array_from(thread, known::STRING.loaded(), arguments, |thread, it| string::new(thread, it));
+        let array =
+            allocate::array_from(thread, known::STRING.loaded(), arguments, |thread, it| string::new(thread, it));
         values.push(array?.into());
     }
-    match member::find_method(class, Signature::of("main", if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" })) {
+    match member::find_method(
+        class,
+        Signature::of("main", if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" }),
+    ) {
         Some(Selection::Found(main)) if main.is_static() == is_static => main.dispatch(thread, &values).map(drop),
         _ => errors::NO_SUCH_METHOD.throw(thread, "main"),
     }

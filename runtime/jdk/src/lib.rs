@@ -1,6 +1,7 @@
 //! What the class library and native code call: booting, launching, the built-in natives and JNI.
 
 mod boot;
+mod exports;
 mod jni;
 mod launch;
 mod natives;

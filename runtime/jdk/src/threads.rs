@@ -20,7 +20,7 @@ tubruk_vm::known! {
         field DAEMON: u8 = "daemon";
         field STACK_SIZE: i64 = "stackSize";
     }
-    VIRTUAL_THREAD = "java/lang/BaseVirtualThread" {}
+    pub VIRTUAL_THREAD = "java/lang/BaseVirtualThread" {}
 }
 
 const NAMED: &str = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";

@@ -1,6 +1,9 @@
 //! Calls of methods that have no bytecode.
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
+
+use tubruk_classfile::Kind;
 
 use crate::class::{Origin, Selection};
 use crate::{Handle, MethodRef, Result, Thread, errors};
@@ -18,6 +21,8 @@ pub type NativeBinder = fn(MethodRef) -> NativeFunction;
 pub struct Binding {
     /// The JNI function, or zero.
     pub foreign: AtomicUsize,
+    /// The kinds of the result and then of the arguments, once JNI has needed them.
+    pub kinds: OnceLock<Box<[Kind]>>,
 }
 
 /// What a native or abstract method runs. Its frame is then the newest, and holds the lock of a synchronized one.

@@ -1,14 +1,22 @@
-//! The Java Native Interface.
+//! The Java Native Interface: calls of C functions, and the functions that C code calls back.
+//!
+//! A thread counts as blocking while it is in C code. Each JNI function resumes it through [`env::Env`].
 
-use tubruk_vm::native::Arguments;
-use tubruk_vm::{MethodRef, Result, Thread, errors};
+mod arrays;
+mod buffers;
+mod classes;
+mod downcall;
+pub(crate) mod env;
+mod exceptions;
+mod fields;
+pub(crate) mod invocation;
+mod lookup;
+mod methods;
+mod objects;
+mod references;
+mod strings;
+mod table;
+pub(crate) mod variadic;
 
-/// Runs a native method that is not built in: finds its C function on first use, and calls it.
-pub fn call(thread: &mut Thread, method: MethodRef, _: Arguments) -> Result<u64> {
-    errors::UNSATISFIED_LINK.throw(thread, format_args!("'{method}'"))
-}
-
-/// Loads libjava.so, where the boot classes' other natives are.
-pub fn start(_: &mut Thread) -> Result<()> {
-    Ok(())
-}
+pub use downcall::call;
+pub use lookup::start;

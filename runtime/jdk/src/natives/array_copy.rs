@@ -17,7 +17,9 @@ pub fn copy(thread: &mut Thread, source: Handle, from: i32, destination: Handle,
     } else if source_element.is_subtype_of(element) {
         // SAFETY: both ranges lie within arrays of references, and the destination can hold the values.
         unsafe { tubruk_heap::copy_references(write, read, length) };
-    } else if !(0..length).all(|index| thread.scope(|it| store(destination, to + index, source.element(it, from + index)))) {
+    } else if !(0..length)
+        .all(|index| thread.scope(|it| store(destination, to + index, source.element(it, from + index))))
+    {
         let message = if element.is_subtype_of(source_element) {
             format!(
                 "element type mismatch: can not cast one of the elements of {source_element}[] to the type of the \

@@ -153,7 +153,8 @@ fn link(thread: &mut Thread, member: Handle, caller: Option<ClassRef>, mode: i32
     let (Some(class), Some(name), Some(member_type), Some(kind)) = parts else {
         return errors::ILLEGAL_ARGUMENT.throw(thread, "nothing to resolve");
     };
-    let (class, name, descriptor) = (Class::of_mirror(class), string::to_mutf8(thread, name), descriptor(thread, member_type));
+    let (class, name, descriptor) =
+        (Class::of_mirror(class), string::to_mutf8(thread, name), descriptor(thread, member_type));
     let signature = Signature::new(&name, Mutf8::new(&descriptor));
     caller.map_or(Ok(()), |caller| access::check_class(thread, caller, class))?;
     class.link(thread)?;
@@ -169,7 +170,8 @@ fn link(thread: &mut Thread, member: Handle, caller: Option<ClassRef>, mode: i32
             return Ok(());
         }
     };
-    let call = member::link_method(thread, caller.filter(|_| mode & UNCONDITIONAL == 0), class, signature, invoke_kind)?;
+    let call =
+        member::link_method(thread, caller.filter(|_| mode & UNCONDITIONAL == 0), class, signature, invoke_kind)?;
     let is_generic = call.method.is_signature_polymorphic() && call.method.linker().is_none();
     if is_generic || call.method.is_class_initializer() {
         return errors::NO_SUCH_METHOD.throw(thread, "method resolution failed");

@@ -67,7 +67,13 @@ fn bytes_of(thread: &mut Thread, array: Handle, offset: i32, length: i32) -> Res
     bytes.map(<[u8]>::to_vec).map_or_else(|| errors::ARRAY_INDEX.throw_plain(thread), Ok)
 }
 
-fn define(thread: &mut Thread, loader: Option<Handle>, name: Option<Handle>, bytes: Vec<u8>, source: Source) -> Result<ClassRef> {
+fn define(
+    thread: &mut Thread,
+    loader: Option<Handle>,
+    name: Option<Handle>,
+    bytes: Vec<u8>,
+    source: Source,
+) -> Result<ClassRef> {
     let (loader, name) = (Loader::of(thread, loader), name.map(|name| string::to_internal_name(thread, name)));
     loader::define(thread, loader, bytes, Source { name: name.as_deref(), ..source })
 }
@@ -84,7 +90,13 @@ pub fn define_from_array(
     location: Option<Handle>,
 ) -> Result<ClassRef> {
     let (bytes, location) = (bytes_of(thread, array, offset, length)?, location.map(|it| string::to_rust(thread, it)));
-    define(thread, loader, name, bytes, Source { location: location.as_deref(), protection_domain, ..Source::default() })
+    define(
+        thread,
+        loader,
+        name,
+        bytes,
+        Source { location: location.as_deref(), protection_domain, ..Source::default() },
+    )
 }
 
 #[expect(clippy::too_many_arguments, reason = "the class library's signature")]
@@ -100,9 +112,16 @@ fn define_from_buffer(
 ) -> Result<ClassRef> {
     let start = (BUFFER_ADDRESS.get(buffer) + offset as usize) as *const u8;
     // SAFETY: the class library passes the remaining bytes of a direct buffer.
-    let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(start, length as usize) }.to_vec() } else { Vec::new() };
+    let bytes =
+        if length > 0 { unsafe { std::slice::from_raw_parts(start, length as usize) }.to_vec() } else { Vec::new() };
     let location = location.map(|location| string::to_rust(thread, location));
-    define(thread, loader, name, bytes, Source { location: location.as_deref(), protection_domain, ..Source::default() })
+    define(
+        thread,
+        loader,
+        name,
+        bytes,
+        Source { location: location.as_deref(), protection_domain, ..Source::default() },
+    )
 }
 
 #[expect(clippy::too_many_arguments, reason = "the class library's signature")]
@@ -141,7 +160,8 @@ fn find_loaded(thread: &mut Thread, loader: Handle, name: Option<Handle>) -> Res
 
 fn assertion_directives(thread: &mut Thread) -> Result<Handle> {
     let (assertions, object) = (&vm().options.assertions, DIRECTIVES.allocate(thread)?);
-    let scopes = [(AssertionScope::Class, &CLASSES, &CLASS_ENABLED), (AssertionScope::Package, &PACKAGES, &PACKAGE_ENABLED)];
+    let scopes =
+        [(AssertionScope::Class, &CLASSES, &CLASS_ENABLED), (AssertionScope::Package, &PACKAGES, &PACKAGE_ENABLED)];
     for (scope, names_field, enabled_field) in scopes {
         let directives = assertions.directives.iter().filter(|directive| directive.scope == scope);
         let (names, enabled): (Vec<_>, Vec<_>) = directives.map(|it| (&it.name, u8::from(it.enabled))).unzip();
@@ -198,7 +218,8 @@ fn export(thread: &mut Thread, from: Handle, package: Handle, audience: Audience
     match (loader.find_package(&name).filter(|package| package.module == module), &module.name) {
         (Some(package), _) => package.export(audience),
         (None, Some(module)) => {
-            return errors::ILLEGAL_ARGUMENT.throw(thread, format_args!("Package {name} not found in from_module {module}"));
+            return errors::ILLEGAL_ARGUMENT
+                .throw(thread, format_args!("Package {name} not found in from_module {module}"));
         }
         (None, None) => {}
     }

@@ -4,12 +4,12 @@ mod array_copy;
 pub mod builtin;
 mod invoke;
 pub mod loader;
-mod object;
-pub mod system;
-mod thread;
 mod management;
+mod object;
 pub mod reflect;
 pub mod stack;
+pub mod system;
+mod thread;
 mod unsafe_access;
 
 use tubruk_vm::MethodRef;
@@ -17,7 +17,18 @@ use tubruk_vm::native::NativeFunction;
 
 type Table = fn(class: &str, name: &str) -> Option<NativeFunction>;
 
-const TABLES: &[Table] = &[object::find, system::find, thread::find, loader::find, invoke::find, crate::signals::find, unsafe_access::find, reflect::find, stack::find, management::find];
+const TABLES: &[Table] = &[
+    object::find,
+    system::find,
+    thread::find,
+    loader::find,
+    invoke::find,
+    crate::signals::find,
+    unsafe_access::find,
+    reflect::find,
+    stack::find,
+    management::find,
+];
 
 pub fn find_builtin(method: MethodRef) -> Option<NativeFunction> {
     let holder = Some(method.holder()).filter(|holder| holder.loader.is_boot())?;

@@ -52,7 +52,9 @@ fn clone(thread: &mut Thread, object: Handle) -> Result<Handle> {
 
 fn wait(thread: &mut Thread, object: Handle, milliseconds: i64) -> Result<()> {
     match u64::try_from(milliseconds) {
-        Ok(milliseconds) => monitor::wait(thread, object, (milliseconds != 0).then(|| Duration::from_millis(milliseconds))),
+        Ok(milliseconds) => {
+            monitor::wait(thread, object, (milliseconds != 0).then(|| Duration::from_millis(milliseconds)))
+        }
         Err(_) => errors::ILLEGAL_ARGUMENT.throw(thread, "timeout value is negative"),
     }
 }

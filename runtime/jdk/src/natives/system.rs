@@ -98,7 +98,8 @@ fn properties(thread: &mut Thread) -> Result<Handle> {
     let (options, jdk) = (&vm().options, &vm().jdk);
     let home = jdk.home.to_string_lossy();
     let boot_libraries = format!("{home}/lib");
-    let libraries = std::env::var("LD_LIBRARY_PATH").map_or(SYSTEM_LIBRARIES.into(), |it| format!("{it}:{SYSTEM_LIBRARIES}"));
+    let libraries =
+        std::env::var("LD_LIBRARY_PATH").map_or(SYSTEM_LIBRARIES.into(), |it| format!("{it}:{SYSTEM_LIBRARIES}"));
     let mode = match options.mode {
         Mode::Mixed => "mixed mode",
         Mode::Interpret => "interpreted mode",

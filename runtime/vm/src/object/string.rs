@@ -1,6 +1,7 @@
 //! `java.lang.String` to and from Rust's text, and the pool of interned strings.
 
 use std::hash::Hasher;
+use std::ops::Range;
 
 use hashbrown::HashTable;
 use parking_lot::Mutex;
@@ -79,8 +80,12 @@ pub fn length(thread: &Thread, string: Handle) -> usize {
 }
 
 pub fn units(thread: &Thread, string: Handle) -> impl ExactSizeIterator<Item = u16> {
-    let contents = Contents::of(thread, string);
-    contents.bytes.chunks_exact(1 << contents.coder).map(|unit| match *unit {
+    units_in(thread, string, 0..length(thread, string))
+}
+
+pub fn units_in(thread: &Thread, string: Handle, range: Range<usize>) -> impl ExactSizeIterator<Item = u16> {
+    let Contents { bytes, coder } = Contents::of(thread, string);
+    bytes[range.start << coder..range.end << coder].chunks_exact(1 << coder).map(|unit| match *unit {
         [first, second] => u16::from_ne_bytes([first, second]),
         _ => unit[0].into(),
     })
