@@ -18,6 +18,10 @@ public class StackTraces {
         return depth == 0 ? action.get() : below(depth - 1, action);
     }
 
+    static void print(Object value) {
+        System.out.println(value);
+    }
+
     static void trace(Runnable action) {
         try {
             action.run();
@@ -72,9 +76,9 @@ public class StackTraces {
             System.out.print(below(depth, () -> WALKER.walk(Stream::count)) + " ");
         }
         StackWalker hidden = StackWalker.getInstance(Set.of(Option.SHOW_HIDDEN_FRAMES, Option.RETAIN_CLASS_REFERENCE));
-        System.out.println(below(0, () -> hidden.walk(all -> all.map(it -> it.getDeclaringClass().isHidden()).toList())));
+        print(below(0, () -> hidden.walk(all -> all.map(it -> it.getDeclaringClass().isHidden()).toList())));
         // The outer walk takes its later batches from within an inner one.
-        System.out.println(below(100, () -> WALKER.walk(outer -> below(3, () -> WALKER.walk(
+        print(below(100, () -> WALKER.walk(outer -> below(3, () -> WALKER.walk(
             inner -> List.of(outer.count(), inner.filter(it -> it.getMethodName() == "below").count()))))));
         try {
             WALKER.walk(all -> all).count();
