@@ -95,7 +95,7 @@ pub fn create(thread: &mut Thread, element: ClassRef, length: i32) -> Result<Han
 
 pub fn create_nested(thread: &mut Thread, element: ClassRef, lengths: Handle) -> Result<Handle> {
     if !(1..=MAX_DIMENSIONS).contains(&lengths.length()) {
-        return errors::ILLEGAL_ARGUMENT.throw(thread, "Wrong number of dimensions");
+        return errors::ILLEGAL_ARGUMENT.throw_plain(thread);
     }
     let lengths: Vec<i32> = lengths.elements(thread).to_vec();
     lengths.iter().try_for_each(|&length| allocate::array_length(thread, length).map(drop))?;
