@@ -6,6 +6,7 @@
 use crate::graph::{Layout, Table};
 use crate::{ClassId, MethodId, ObjectId, Trap};
 use tubruk_abi::{Fault, Helper, Leaf, object};
+use tubruk_classfile::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
@@ -207,6 +208,20 @@ pub enum Storage {
 }
 
 impl Storage {
+/// How a field or an element of this kind lies in memory.
+pub fn of(kind: Kind) -> Storage {
+    match kind {
+        Kind::Boolean | Kind::Byte => Storage::I8,
+        Kind::Char => Storage::U16,
+        Kind::Short => Storage::I16,
+        Kind::Int => Storage::I32,
+        Kind::Long => Storage::I64,
+        Kind::Float => Storage::F32,
+        Kind::Double => Storage::F64,
+        Kind::Reference | Kind::Void => Storage::Ref,
+    }
+}
+
     pub fn ty(self) -> Ty {
         match self {
             Storage::I8 | Storage::U8 | Storage::I16 | Storage::U16 | Storage::I32 => Ty::Int,

@@ -15,9 +15,9 @@ pub trait Oracle<'a> {
     fn class(&mut self, class: ClassId) -> ClassInfo;
     fn is_subtype(&mut self, class: ClassId, target: ClassId) -> bool;
     /// The class that this name already has in the loader of `context`.
-    fn find_class(&mut self, context: ClassId, name: &Mutf8) -> Option<ClassId>;
+    fn find_class(&mut self, context: ClassId, name: &'a Mutf8) -> Option<ClassId>;
     fn array_of(&mut self, element: ClassId) -> Option<ClassId>;
-    fn primitive_array(&mut self, element: Kind) -> ClassId;
+    fn primitive_array(&mut self, element: Kind) -> Option<ClassId>;
 
     // The constant pool of a method's class.
     fn constant_at(&mut self, method: MethodId, index: u16) -> Option<Constant>;
@@ -28,17 +28,15 @@ pub trait Oracle<'a> {
 
     /// What a virtual call of `method` runs on an instance of exactly this class, unless it throws.
     fn select(&mut self, class: ClassId, method: MethodId) -> Option<MethodId>;
-    /// Whether [`Assumption::NotOverridden`] holds now.
-    fn is_not_overridden(&mut self, class: ClassId, method: MethodId) -> bool;
-    /// A class from which all of the interface's implementations descend now. It is only a hint.
-    fn sole_implementor(&mut self, interface: ClassId) -> Option<ClassId>;
+    /// The target for which [`Assumption::UniqueTarget`] holds now.
+    fn unique_target(&mut self, class: ClassId, method: MethodId) -> Option<MethodId>;
 
     fn mirror(&mut self, class: ClassId) -> ObjectId;
     /// The class that a `java.lang.Class` stands for.
     fn mirrored(&mut self, object: ObjectId) -> Option<ClassId>;
     fn class_of(&mut self, object: ObjectId) -> ClassId;
     /// What the object holds now at an offset that lies within it.
-    fn read(&mut self, object: ObjectId, offset: u32, storage: Storage) -> Constant;
+    fn read(&mut self, object: ObjectId, offset: u32, kind: Kind) -> Constant;
     /// What `invokeBasic` runs on a method handle.
     fn handle_entry(&mut self, handle: ObjectId) -> Option<MethodId>;
     /// The method that a `MemberName` names, and how a virtual or interface call of it is dispatched.
@@ -69,7 +67,7 @@ pub struct MethodInfo<'a> {
     /// The boot loader defined it, so its name can be trusted.
     pub is_system: bool,
     /// `Reflection.getCallerClass` looks past its frames.
-    pub is_hidden: bool,
+    pub is_reflection: bool,
     /// The size in bytes of its own machine code, or zero.
     pub compiled_size: u32,
 }

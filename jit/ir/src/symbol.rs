@@ -18,22 +18,7 @@ entity_impl!(ObjectId, "object");
 /// An answer of the oracle that can stop being true. Code that rests on one is discarded when it does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Assumption {
-    /// The class has no subclass.
-    Leaf(ClassId),
-    /// No subclass of `class` overrides `method`.
-    NotOverridden {
-        class: ClassId,
-        method: MethodId,
-    },
-    /// Every class that implements `interface` is `implementor` or a subclass of it.
-    SoleImplementor {
-        interface: ClassId,
-        implementor: ClassId,
-    },
-    /// No subclass of the class has a finaliser.
-    NoFinalizer(ClassId),
-    CallSiteTarget {
-        site: ObjectId,
-        target: ObjectId,
-    },
+    /// A call of `method` on any instance of `class` runs `target`.
+    UniqueTarget { class: ClassId, method: MethodId, target: MethodId },
+    CallSiteTarget { site: ObjectId, target: ObjectId },
 }

@@ -1,6 +1,5 @@
 //! Making arrays, and loading and storing their elements.
 
-use super::stamps::storage_of;
 use super::{Builder, Step};
 use crate::analysis::fold::Test;
 use crate::analysis::range::Range;
@@ -29,6 +28,11 @@ impl Builder<'_, '_> {
         array
     }
 
+    pub(super) fn primitive_array(&mut self, element: Kind) -> Step<ClassId> {
+let class = self.oracle.primitive_array(element);
+self.resolved(class)
+}
+
     pub(super) fn parse_new_reference_array(&mut self, index: u16) -> Step<Value> {
         let element = self.class_at(index)?;
         let class = self.oracle.array_of(element);
@@ -51,7 +55,7 @@ impl Builder<'_, '_> {
     pub(super) fn length_of(&mut self, array: Value) -> Value {
         match self.as_object(array) {
             Some(object) if self.array_type(array).is_some() => {
-                let length = self.oracle.read(object, ARRAY_LENGTH as u32, Storage::I32);
+                let length = self.oracle.read(object, ARRAY_LENGTH as u32, Kind::Int);
                 self.graph.constant(length)
             }
             _ => self.load(Access::LENGTH, &[array]),
@@ -68,24 +72,21 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn parse_array_load(&mut self, kind: Kind) -> Step<Value> {
-        let element = self.pop_element()?;
-        Ok(self.load_element(Access::element(storage_of(kind)), element))
-    }
-
-    pub(super) fn load_element(&mut self, access: Access, [array, index]: [Value; 2]) -> Value {
-        if let Some(constant) = self.fold_stable_element(array, index, access.storage) {
-            return self.graph.constant(constant);
+        let [array, index] = self.pop_element()?;
+        if let Some(constant) = self.fold_stable_element(array, index, kind) {
+            return Ok(self.graph.constant(constant));
         }
-        let value = self.load(access, &[array, index]);
-        if access.storage == Storage::Ref
+        let value = self.load(Access::element(Storage::of(kind)), &[array, index]);
+        if kind == Kind::Reference
             && let Some((element, _)) = self.array_type(array)
         {
             self.refine_as_declared(value, element);
         }
-        value
+        Ok(value)
     }
 
-    fn fold_stable_element(&mut self, array: Value, index: Value, storage: Storage) -> Option<Constant> {
+    fn fold_stable_element(&mut self, array: Value, index: Value, kind: Kind) -> Option<Constant> {
+let storage = Storage::of(kind);
         let (object, index) = (self.as_object(array)?, self.graph.as_integer(index)?);
         let levels = *self.stable_levels.get(&object).filter(|&&levels| levels > 0)?;
         let length = self.length_of(array);
@@ -93,7 +94,7 @@ impl Builder<'_, '_> {
             return None;
         }
         let offset = u32::try_from(array_base(storage.shift()) as i64 + (index << storage.shift())).ok()?;
-        let value = self.oracle.read(object, offset, storage);
+        let value = self.oracle.read(object, offset, kind);
         if let Constant::Object(inner) = value {
             self.stable_levels.entry(inner).or_insert(levels - 1);
         }
@@ -106,14 +107,14 @@ impl Builder<'_, '_> {
         match kind {
             Kind::Reference => self.check_array_store(element[0], value)?,
             Kind::Byte if !self.knowledge.range(&self.graph, value).within(Range::new(0, 1)) => {
-                let booleans = self.oracle.primitive_array(Kind::Boolean);
+                let booleans = self.primitive_array(Kind::Boolean)?;
                 let test = Test::new(self.class_of(element[0]), Relation::Eq, self.class_word(booleans));
                 let bit = self.narrow(value, Kind::Boolean);
                 value = self.select(test, bit, value);
             }
             _ => {}
         }
-        self.store(Access::element(storage_of(kind)), &element, value);
+        self.store(Access::element(Storage::of(kind)), &element, value);
         Ok(())
     }
 

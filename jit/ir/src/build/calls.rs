@@ -3,6 +3,7 @@
 use super::checks::RARE;
 use super::frame::type_of;
 use super::merge::Edge;
+use super::stamps::Stamp;
 use super::{Builder, Step};
 use crate::analysis::fold::Test;
 use crate::oracle::{ClassKind, Dispatch, TypeProfile};
@@ -67,14 +68,10 @@ impl<'a> Builder<'a, '_> {
             self.call_by_profile(call, family, &profile)?;
         }
         if let Dispatch::Interface { interface, .. } = family.dispatch
-            && let Some(class) = self.oracle.sole_implementor(family.required.unwrap_or(interface))
-            && let Some(method) = self.sole_target(class, family)
-            && !self.has_failed(Reason::TypeProfile)
+            && let interface = family.required.unwrap_or(interface)
+            && let Some(method) = self.assume_unique_target(interface, family)
         {
-            let test = self.instance_test(call.arguments[0], class);
-            self.guard(test, Reason::TypeProfile)?;
-            self.refine(call.arguments[0], class, false);
-            self.oracle.assume(Assumption::NotOverridden { class, method });
+            self.check_required(call, Family { required: Some(interface), ..family })?;
             return self.call_method(call, method);
         }
         let callee = match family.dispatch {
@@ -82,9 +79,7 @@ impl<'a> Builder<'a, '_> {
             Dispatch::Interface { interface, slot } => Callee::Interface { interface, slot },
             Dispatch::Direct => Callee::Direct(family.method),
         };
-        if !matches!(callee, Callee::Interface { interface, .. } if family.required == Some(interface)) {
-            self.check_required(call, family)?;
-        }
+        self.check_required(call, family)?;
         self.emit_call(call, callee);
         Ok(())
     }
@@ -105,20 +100,21 @@ impl<'a> Builder<'a, '_> {
         self.oracle.select(class, family.method).filter(|_| admitted)
     }
 
-    /// What the call runs on this class and all its present subclasses, if that is worth an assumption.
-    fn sole_target(&mut self, class: ClassId, family: Family) -> Option<MethodId> {
-        let method = self.target(class, family)?;
-        (self.gains_from_binding(method, 1.0) && self.oracle.is_not_overridden(class, method)).then_some(method)
+    /// What the call runs on all the present subtypes of a class, if that is worth an assumption.
+    fn assume_unique_target(&mut self, class: ClassId, Family { method, .. }: Family) -> Option<MethodId> {
+        let target = self.oracle.unique_target(class, method).filter(|&target| self.gains_from_binding(target, 1.0))?;
+        self.oracle.assume(Assumption::UniqueTarget { class, method, target });
+        Some(target)
     }
 
     fn bind_by_type(&mut self, receiver: Value, family: Family) -> Option<MethodId> {
-        let stamp = self.stamp(receiver)?;
-        if stamp.exact || matches!(self.oracle.class(stamp.class).kind, ClassKind::Array { .. }) {
-            return self.target(stamp.class, family);
+        let Stamp { class, exact } = self.stamp(receiver)?;
+        if exact || matches!(self.oracle.class(class).kind, ClassKind::Array { .. }) {
+            return self.target(class, family);
         }
-        let method = self.sole_target(stamp.class, family)?;
-        self.oracle.assume(Assumption::NotOverridden { class: stamp.class, method });
-        Some(method)
+        let holder = self.oracle.method(family.method).holder;
+        let admitted = family.required.into_iter().chain([holder]).all(|wanted| self.oracle.is_subtype(class, wanted));
+        admitted.then(|| self.assume_unique_target(class, family))?
     }
 
     /// Calls the methods of the receivers that the profile names, and goes on with the other receivers.

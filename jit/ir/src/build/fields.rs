@@ -1,9 +1,8 @@
 //! Loads and stores of fields. A load of what cannot change, from an object that is known, is a constant.
 
-use super::stamps::storage_of;
 use super::{Builder, Step};
 use crate::oracle::{Constancy, FieldInfo, FieldUse};
-use crate::{Access, Address, Alias, Assumption, Constant, Value};
+use crate::{Storage, Access, Address, Alias, Assumption, Constant, Value};
 use tubruk_classfile::{FieldType, Kind};
 
 impl<'a> Builder<'a, '_> {
@@ -13,7 +12,7 @@ impl<'a> Builder<'a, '_> {
         let declared = FieldType::new(self.frame.flow.body.class().member_ref(index).descriptor);
         let access = Access {
             address: Address::Field(field.offset),
-            storage: storage_of(declared.kind),
+            storage: Storage::of(declared.kind),
             alias: Alias::Field(field.holder, field.offset),
             order: field.order,
         };
@@ -64,7 +63,7 @@ impl<'a> Builder<'a, '_> {
         if !self.oracle.is_subtype(class, field.holder) && self.oracle.mirrored(owner) != Some(field.holder) {
             return None;
         }
-        let value = self.oracle.read(owner, field.offset, storage_of(declared.kind));
+        let value = self.oracle.read(owner, field.offset, declared.kind);
         match (field.constancy, value) {
             (Constancy::Stable | Constancy::CallSiteTarget, _) if value == Constant::zero(value.ty()) => return None,
             (Constancy::CallSiteTarget, Constant::Object(target)) => {

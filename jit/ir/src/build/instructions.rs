@@ -2,11 +2,10 @@
 
 use super::branches::relation_of;
 use super::frame::type_of;
-use super::stamps::storage_of;
 use super::{Builder, Step};
 use crate::analysis::fold::Test;
 use crate::oracle::{ClassKind, FieldUse};
-use crate::{Bailout, Binary, ClassId, Constant, Op, Reason, Relation, Resume, Ty, Unary, Value};
+use crate::{Storage, Bailout, Binary, ClassId, Constant, Op, Reason, Relation, Resume, Ty, Unary, Value};
 use tubruk_abi::Fault;
 use tubruk_classfile::{BinaryOp, Instruction, Kind};
 
@@ -32,7 +31,7 @@ impl Builder<'_, '_> {
             }
             I::Convert { from, to } => {
                 let input = self.pop(from)?;
-                self.unary(Unary::truncation(storage_of(to)).unwrap_or(Unary::Convert), type_of(to), input)
+                self.unary(Unary::truncation(Storage::of(to)).unwrap_or(Unary::Convert), type_of(to), input)
             }
             I::Compare { kind, unordered } => {
                 let (right, left) = (self.pop(kind)?, self.pop(kind)?);
@@ -51,8 +50,8 @@ impl Builder<'_, '_> {
                 self.new_instance(class)?
             }
             I::NewPrimitiveArray(kind) => {
-                let (length, class) = (self.pop(Kind::Int)?, self.oracle.primitive_array(kind));
-                self.new_array(class, storage_of(kind), length)
+                let (length, class) = (self.pop(Kind::Int)?, self.primitive_array(kind)?);
+                self.new_array(class, Storage::of(kind), length)
             }
             I::NewReferenceArray(index) => self.parse_new_reference_array(index)?,
             I::NewMultiArray { index, dimensions } => self.parse_new_multi_array(index, dimensions)?,
@@ -141,7 +140,7 @@ impl Builder<'_, '_> {
 
     /// What is left of a value that is returned as this kind.
     pub(super) fn narrow(&mut self, value: Value, kind: Kind) -> Value {
-        match (kind, Unary::truncation(storage_of(kind))) {
+        match (kind, Unary::truncation(Storage::of(kind))) {
             (Kind::Boolean, _) => self.immediate(Binary::And, value, 1),
             (_, Some(truncation)) => self.unary(truncation, Ty::Int, value),
             _ => value,

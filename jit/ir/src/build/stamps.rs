@@ -48,7 +48,7 @@ impl<'a> Builder<'a, '_> {
     pub(super) fn limit_to_kind(&mut self, value: Value, kind: Kind) {
         let range = match kind {
             Kind::Boolean => Range::new(0, 1),
-            Kind::Byte | Kind::Char | Kind::Short => Range::of_storage(storage_of(kind)),
+            Kind::Byte | Kind::Char | Kind::Short => Range::of_storage(Storage::of(kind)),
             _ => return,
         };
         if !self.knowledge.range(&self.graph, value).within(range) {
@@ -164,19 +164,5 @@ impl<'a> Builder<'a, '_> {
         let wider =
             [(a, b), (b, a)].into_iter().find(|(wide, narrow)| self.oracle.is_subtype(narrow.class, wide.class));
         wider.map(|(wide, _)| Stamp { class: wide.class, exact: false })
-    }
-}
-
-/// How a field or an element of this kind lies in memory.
-pub fn storage_of(kind: Kind) -> Storage {
-    match kind {
-        Kind::Boolean | Kind::Byte => Storage::I8,
-        Kind::Char => Storage::U16,
-        Kind::Short => Storage::I16,
-        Kind::Int => Storage::I32,
-        Kind::Long => Storage::I64,
-        Kind::Float => Storage::F32,
-        Kind::Double => Storage::F64,
-        Kind::Reference | Kind::Void => Storage::Ref,
     }
 }

@@ -59,7 +59,7 @@ impl Mock {
         let mut class =
             Class { file: None, name: name.into(), supertypes: Vec::new(), info, first_field, is_system: true };
         if let Some(element) = FieldType::new(Mutf8::new(name.as_bytes())).component() {
-            let storage = storage_of(element.kind);
+            let storage = Storage::of(element.kind);
             let element = self.load_name(element.class_name().unwrap_or(element.descriptor))?;
             class.info.kind = ClassKind::Array { element, storage };
             class.info.is_final = self.classes[element].info.is_final;
@@ -150,11 +150,6 @@ impl Mock {
     }
 }
 
-fn storage_of(kind: Kind) -> Storage {
-    use Storage::*;
-    [I8, I8, U16, I16, I32, I64, F32, F64, Ref][kind as usize]
-}
-
 fn count(dice: &mut fastrand::Rng) -> u32 {
     if dice.u32(..6) == 0 { 0 } else { dice.u32(1..1000) }
 }
@@ -171,8 +166,7 @@ impl Oracle<'static> for Mock {
             holder,
             compilable,
             inlining: Inlining::Allowed,
-            is_system,
-            is_hidden: false,
+            is_system, is_reflection: false,
             compiled_size: 0,
         }
     }
@@ -202,8 +196,8 @@ impl Oracle<'static> for Mock {
         self.load(&if file.is_some() { format!("[L{name};") } else { format!("[{name}") })
     }
 
-    fn primitive_array(&mut self, element: Kind) -> ClassId {
-        self.load(&format!("[{}", element.letter() as char)).unwrap()
+    fn primitive_array(&mut self, element: Kind) -> Option<ClassId> {
+        self.load(&format!("[{}", element.letter() as char))
     }
 
     fn constant_at(&mut self, method: MethodId, index: u16) -> Option<Constant> {
@@ -262,12 +256,8 @@ impl Oracle<'static> for Mock {
         (self.method(selected).declaration.flags() & access::ABSTRACT == 0).then_some(selected)
     }
 
-    fn is_not_overridden(&mut self, _: ClassId, method: MethodId) -> bool {
-        !self.one_in(3, method, 0)
-    }
-
-    fn sole_implementor(&mut self, _: ClassId) -> Option<ClassId> {
-        None
+    fn unique_target(&mut self, class: ClassId, method: MethodId) -> Option<MethodId> {
+        self.select(class, method).filter(|_| !self.one_in(3, method, 0))
     }
 
     /// Object 0 stands for every string, and the rest are mirrors.
@@ -283,8 +273,8 @@ impl Oracle<'static> for Mock {
         self.load(if object.index() == 0 { "java/lang/String" } else { "java/lang/Class" }).unwrap()
     }
 
-    fn read(&mut self, _: ObjectId, _: u32, storage: Storage) -> Constant {
-        Constant::zero(storage.ty())
+    fn read(&mut self, _: ObjectId, _: u32, kind: Kind) -> Constant {
+        Constant::zero(Storage::of(kind).ty())
     }
 
     fn handle_entry(&mut self, _: ObjectId) -> Option<MethodId> {

@@ -151,7 +151,12 @@ fn refill(thread: &Thread, size: usize) -> Option<usize> {
     let wanted = stressed.unwrap_or(thread.buffer_size.get().max(FIRST_BUFFER_SIZE));
     let by_itself = size > wanted / 4;
     let (address, taken) = if vm.heap.is_large(size) {
-        (vm.heap.allocate_old(size)?, size)
+        let address = vm.heap.allocate_old(size)?;
+        if size <= object::MAX_UNMARKED_SIZE {
+            // SAFETY: the range is the new object's. Compiled code stores into it without marking.
+            unsafe { tubruk_heap::dirty_cards(address..address + size) };
+        }
+        (address, size)
     } else if let Some(buffer) = vm.heap.allocate_buffer(size, if by_itself { size } else { wanted }) {
         if !by_itself {
             thread.retire_buffer();

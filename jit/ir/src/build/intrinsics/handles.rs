@@ -4,9 +4,9 @@ use super::Expansion;
 use crate::build::calls::{Call, Family};
 use crate::build::{Builder, Step};
 use crate::oracle::Dispatch;
-use crate::{Constant, Reason, Relation, Storage, Value};
+use crate::{Constant, Reason, Relation, Value};
 use tubruk_abi::object::array_base;
-use tubruk_classfile::MethodDescriptor;
+use tubruk_classfile::{Kind, MethodDescriptor};
 
 #[derive(Clone, Copy)]
 pub enum Handle {
@@ -73,9 +73,10 @@ impl<'a> Builder<'a, '_> {
     /// Handles share their code, so each keeps the counts of its own test. The interpreter updates them after a failed
     /// guard, which therefore needs no history.
     fn profile_boolean(&mut self, result: Value, counters: Value) -> Step<Expansion> {
-        let Some(counters) = self.as_object(counters) else { return Ok(Expansion::Declined) };
+        let length = self.as_object(counters).map(|_| self.length_of(counters)).and_then(|length| self.graph.as_integer(length));
+let Some(counters) = self.as_object(counters).filter(|_| length == Some(2)) else { return Ok(Expansion::Declined) };
         let [never_false, never_true] = [0, 4]
-            .map(|offset| self.oracle.read(counters, array_base(2) as u32 + offset, Storage::I32) == Constant::Int(0));
+            .map(|offset| self.oracle.read(counters, array_base(2) as u32 + offset, Kind::Int) == Constant::Int(0));
         if never_false == never_true || self.cautious {
             return Ok(result.into());
         }

@@ -150,7 +150,7 @@ impl<'a> Builder<'a, '_> {
                 self.append(Op::KeepAlive, Ty::Void, &arguments, None);
                 return Ok(Expansion::Result(None));
             }
-            (Object::CallerClass, ..) => match self.callers.iter().rfind(|frame| !frame.info.is_hidden) {
+            (Object::CallerClass, ..) => match self.callers.last().filter(|frame| !frame.info.is_reflection) {
                 Some(caller) => self.mirror(caller.info.holder),
                 None => return Ok(Expansion::Declined),
             },

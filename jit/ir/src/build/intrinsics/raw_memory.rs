@@ -3,8 +3,7 @@
 use super::Expansion;
 use crate::analysis::fold::Test;
 use crate::build::Builder;
-use crate::build::stamps::storage_of;
-use crate::{Access, Address, Alias, Atomic, Fence, Op, Order, Relation, Ty, Value};
+use crate::{Storage, Access, Address, Alias, Atomic, Fence, Op, Order, Relation, Ty, Value};
 use tubruk_classfile::Kind;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -92,7 +91,7 @@ impl Builder<'_, '_> {
             Some((_, storage)) if self.is_null(operands[0]) == Some(false) => Alias::Elements(storage),
             _ => Alias::Any,
         };
-        let access = Access { address: Address::Offset, storage: storage_of(kind), alias, order };
+        let access = Access { address: Address::Offset, storage: Storage::of(kind), alias, order };
         let ty = access.storage.ty();
         Expansion::from(match action {
             Action::Get if kind == Kind::Boolean => {
