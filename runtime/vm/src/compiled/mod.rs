@@ -1,45 +1,88 @@
 //! Compiled code as the VM knows it: who makes it, what it assumes and what it refers to.
+//!
+//! Code is *current* while calls lead to it. Once *discarded* it serves only the frames that it already has, and is
+//! freed when a collection finds none. Code whose assumption breaks is also patched, so that those frames deoptimise.
 
-use tubruk_heap::Phase;
+mod assumptions;
+mod history;
+mod registry;
+mod roots;
 
-use crate::thread::safepoint::World;
-use crate::{ClassRef, Handle, Thread};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
+use tubruk_code::{Code, Trap};
+
+pub(crate) use assumptions::class_linked;
+pub use assumptions::{Assumption, set_call_site_target, sole_implementor, unique_target};
+pub use history::MethodState;
+pub use registry::{Bindings, InstallError, install, loop_code};
+pub(crate) use roots::{sweep, visit_roots};
+
+use crate::{Method, MethodRef, Thread, vm};
+
+/// Why code was discarded.
+#[derive(Clone, Copy, Debug)]
+pub enum Cause {
+    Trap(Trap),
+    NewSubtype,
+    CallSiteChanged,
+    /// An object or a class that it names is gone.
+    Collected,
+}
+
+/// The compiler and its policy. It sets a method's budget, and must refill one that is spent.
 pub trait Compiler: Send + Sync {
+    /// The method is prepared and about to run for the first time.
+    fn first_call(&self, thread: &mut Thread, method: MethodRef);
+
+    /// The budget ran out at the method's entry.
+    fn hot_method(&self, thread: &mut Thread, method: MethodRef);
+
+    /// The budget ran out at the loop header `bci`. Gives code that takes over from there.
+    fn hot_loop(&self, thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize>;
+
+    /// Must not reach a safepoint or call back into this module.
+    fn discarded(&self, code: &Code, cause: Cause);
+
+    /// Drops every mention of the methods whose domains are dead, during a collection.
+    fn forget_unloaded(&self);
+
     /// How long compiling has taken so far.
-    fn total_time(&self) -> std::time::Duration;
+    fn total_time(&self) -> Duration;
 }
 
-/// Dropped when the method is unloaded.
-#[derive(Default)]
-pub struct MethodState {}
-
-/// Discards the code that a new subtype contradicts. The class is in `class::hierarchy` and has no instance yet. Two
-/// threads may report the same class, and neither may return while such code can still run.
-pub(crate) fn class_linked(_: &mut Thread, _: ClassRef) {}
-
-/// Sets a call site's target, and discards the code that has folded the old one.
-pub fn set_call_site_target(_: &mut Thread, site: Handle, target: Option<Handle>) {
-    crate::known::CALL_SITE_TARGET.field().set(site, target.into());
+/// The compiler, or else `None` with the method's budget filled for good.
+fn compiler_for(method: MethodRef) -> Option<&'static dyn Compiler> {
+    let compiler = vm().compiler.get();
+    if compiler.is_none() {
+        method.head.budget.store(i32::MAX, Relaxed);
+    }
+    compiler.map(|compiler| &**compiler)
 }
 
-/// Code that has a frame on a stack keeps its classes loaded by visiting their mirrors in `Phase::Mark`.
-pub(crate) fn visit_roots(_: &World, _: Phase, _: &mut impl FnMut(*mut usize)) {}
-
-/// Discards the code that mentions a dead object, or in a full collection a class whose `domain.is_dead()`.
-pub(crate) fn sweep(_: &World, _full: bool, _is_live: &mut impl FnMut(usize) -> Option<usize>) {}
-
-pub(crate) fn first_call(thread: &mut Thread, method: crate::MethodRef) {
-    hot_method(thread, method);
+/// May collect. The method's entry may change.
+pub(crate) fn first_call(thread: &mut Thread, method: MethodRef) {
+    if let Some(compiler) = compiler_for(method) {
+        compiler.first_call(thread, method);
+    }
 }
 
-pub(crate) fn hot_method(_: &mut Thread, method: crate::MethodRef) {
-    method.head.budget.store(i32::MAX, std::sync::atomic::Ordering::Relaxed);
+/// May collect. The method's entry may change.
+pub(crate) fn hot_method(thread: &mut Thread, method: MethodRef) {
+    if let Some(compiler) = compiler_for(method) {
+        compiler.hot_method(thread, method);
+    }
 }
 
-pub(crate) fn hot_loop(thread: &mut Thread, method: crate::MethodRef, _position: u32) -> Option<usize> {
-    hot_method(thread, method);
-    None
+/// May collect. The code that this gives must be entered before the thread's next safepoint.
+pub(crate) fn hot_loop(thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize> {
+    compiler_for(method)?.hot_loop(thread, method, bci)
 }
 
-pub(crate) fn trapped(_: &mut Thread, _: &tubruk_code::Code, _: tubruk_code::Trap) {}
+/// A frame of `code` has failed a speculation.
+pub(crate) fn trapped(_: &Thread, code: &Code, trap: Trap) {
+    // SAFETY: code with a frame keeps its methods loaded.
+    unsafe { Method::from_word(trap.method) }.state().compiled.record_failure(trap.bci, trap.reason);
+    registry::REGISTRY.lock().discard(code.id(), Cause::Trap(trap));
+}

@@ -1,0 +1,77 @@
+//! `--print-compilation` and `--perf-map`.
+//!
+//! A line of the log has the milliseconds since the start, the compilation's number, `%` for on-stack replacement, the
+//! tier, the method with the size of its bytecode, and what happened.
+
+use std::fmt::{self, Display};
+use std::fs::File;
+use std::io::Write;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use tubruk_code::Code;
+use tubruk_ir::Reason;
+use tubruk_vm::compiled::Cause;
+use tubruk_vm::{Method, MethodRef, vm};
+
+use crate::queue::Request;
+
+/// The interpreter is tier 0.
+const TIER: u32 = 1;
+
+/// `perf` looks for this name. Profiling goes on without names if it cannot be made.
+static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    // What is there was left by an earlier process, and may be a link.
+    let _ = std::fs::remove_file(&path);
+    File::options().append(true).create_new(true).open(path).ok()
+});
+
+struct Name(MethodRef);
+
+impl Display for Name {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}::{}", self.0.holder(), self.0.name())
+    }
+}
+
+fn log(id: u32, Request { method, loop_entry }: Request, event: fmt::Arguments) {
+    if vm().options.print_compilation {
+        let time = vm().started.elapsed().as_millis();
+        let (mark, place) = loop_entry.map_or((' ', String::new()), |bci| ('%', format!(" @ {bci}")));
+        let size = method.body().map_or(0, |body| body.end());
+        let line = format!("{time:7} {id:5} {mark} {TIER} {}{place} ({size} bytes) {event}\n", Name(method));
+        let _ = std::io::stderr().write_all(line.as_bytes());
+    }
+}
+
+pub fn compiled(request: Request, code: &Code, time: Duration) {
+    log(code.id(), request, format_args!("compiled to {} bytes in {:.3} ms", code.size(), time.as_secs_f64() * 1e3));
+    if let Some(mut map) = vm().options.perf_map.then(|| PERF_MAP.as_ref()).flatten() {
+        let _ = map.write_all(format!("{:x} {:x} {}\n", code.entry(), code.size(), Name(request.method)).as_bytes());
+    }
+}
+
+pub fn failed(id: u32, request: Request, reason: &dyn Display) {
+    log(id, request, format_args!("failed: {reason}"));
+}
+
+pub fn outdated(id: u32, request: Request) {
+    log(id, request, format_args!("outdated before it was installed"));
+}
+
+pub fn discarded(code: &Code, cause: Cause) {
+    // SAFETY: code is discarded before the methods that it names are unloaded.
+    let method = |word| unsafe { Method::from_word(word) };
+    let request = Request { method: method(code.method()), loop_entry: code.loop_entry() };
+    let report = |why: fmt::Arguments| log(code.id(), request, format_args!("deoptimised: {why}"));
+    match cause {
+        Cause::Trap(trap) => {
+            let reason = Reason::ALL[usize::from(trap.reason)];
+            report(format_args!("{reason:?} at {} @ {}", Name(method(trap.method)), trap.bci));
+        }
+        Cause::NewSubtype => report(format_args!("a new subtype")),
+        Cause::CallSiteChanged => report(format_args!("a call site changed")),
+        Cause::Collected => report(format_args!("what it refers to was collected")),
+    }
+}

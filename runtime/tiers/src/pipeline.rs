@@ -1,0 +1,82 @@
+//! One compilation: from bytecode to installed code.
+
+use std::error::Error;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::time::{Duration, Instant};
+
+use tubruk_codegen::Backend;
+use tubruk_vm::Thread;
+use tubruk_vm::compiled::{self, Bindings, InstallError};
+
+use crate::oracle::VmOracle;
+use crate::queue::Request;
+use crate::{events, policy};
+
+static COMPILATIONS: AtomicU32 = AtomicU32::new(0);
+static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
+static ROUTINES: OnceLock<Result<Vec<usize>, tubruk_codegen::Error>> = OnceLock::new();
+
+pub fn total_time() -> Duration {
+    Duration::from_nanos(NANOSECONDS.load(Relaxed))
+}
+
+/// What a compiler thread keeps between methods.
+pub struct Pipeline {
+    backend: Result<Backend, tubruk_codegen::Error>,
+}
+
+impl Pipeline {
+    pub fn new() -> Pipeline {
+        Pipeline { backend: Backend::for_host() }
+    }
+
+    /// A method that cannot be compiled stays interpreted. Makes local handles.
+    pub fn run(&mut self, thread: &mut Thread, request: Request) {
+        // A request may have raced with the end of the last one.
+        let exists = match request.loop_entry {
+            Some(bci) => compiled::loop_code(thread, request.method, bci).is_some(),
+            None => policy::is_compiled(request.method),
+        };
+        if exists {
+            return;
+        }
+        let (id, start) = (COMPILATIONS.fetch_add(1, Relaxed) + 1, Instant::now());
+        if let Err(error) = self.compile(thread, request, id, start) {
+            events::failed(id, request, &error);
+            policy::refuse(request.method);
+        }
+        NANOSECONDS.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+    }
+
+    fn compile(
+        &mut self,
+        thread: &mut Thread,
+        request: Request,
+        id: u32,
+        start: Instant,
+    ) -> Result<(), Box<dyn Error>> {
+        let backend = self.backend.as_mut().map_err(|error| error.to_string())?;
+        let routines = ROUTINES.get_or_init(|| backend.install_routines()).as_ref()?;
+        let mut oracle = VmOracle::new(thread);
+        let method = oracle.method_id(request.method);
+        let graph =
+            tubruk_ir::compile(&mut oracle, method, request.loop_entry).map_err(|bailout| bailout.to_string())?;
+        let known = oracle.finish();
+        let compiled = thread.blocking(move || backend.compile(&graph))?;
+        let bindings = Bindings {
+            classes: compiled.classes.iter().map(|&class| known.classes[class]).collect(),
+            methods: compiled.methods.iter().map(|&method| known.methods[method]).collect(),
+            objects: compiled.objects.iter().map(|&object| known.objects[object]).collect(),
+            routines,
+            assumptions: known.assumptions,
+        };
+        match compiled::install(thread, id, compiled.image, bindings) {
+            Ok(code) => events::compiled(request, &code, start.elapsed()),
+            Err(InstallError::Outdated) => events::outdated(id, request),
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+}

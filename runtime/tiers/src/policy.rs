@@ -1,0 +1,126 @@
+//! When a method or one of its loops is worth compiling.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tubruk_abi::memory::CODE;
+use tubruk_code::Code;
+use tubruk_options::Mode;
+use tubruk_vm::compiled::{self, Cause, Compiler};
+use tubruk_vm::{Method, MethodRef, Thread, vm};
+
+use crate::queue::{self, Request};
+use crate::{events, pipeline};
+
+/// The calls and back edges in one budget. A prime, so that budgets do not keep ending at one place in a loop nest.
+const BUDGET: i32 = 509;
+/// The budgets that make a method hot.
+const HOT: u32 = 4;
+/// The budgets that loops spend, once their method has compiled code, before one of them gets its own.
+const HOT_LOOP: u32 = 12;
+/// Discarded code is replaced after this many budgets at first, and one more for each further time.
+const REPROFILE: u32 = 1;
+/// A method whose code has been discarded this often stays interpreted.
+const MAX_DISCARDS: u32 = 400;
+/// Under `-Xcomp`, a method is compiled again at its next call until its code has been discarded this often.
+const EAGER_DISCARDS: u32 = 3;
+
+pub struct Policy;
+
+/// The calls and back edges that the interpreter has counted in a method, wrapping.
+pub fn activity(method: MethodRef) -> u32 {
+    let spent = BUDGET - method.head.budget.load(Relaxed).clamp(0, BUDGET);
+    method.state().compiled.budgets.load(Relaxed).wrapping_mul(BUDGET as u32).wrapping_add(spent as u32)
+}
+
+/// Leaves the method to the interpreter for good.
+pub fn refuse(method: MethodRef) {
+    method.state().compiled.is_refused.store(true, Relaxed);
+}
+
+/// Makes a method that has cooled down earn its place in the queue again.
+pub fn cool(method: MethodRef) {
+    method.state().compiled.budgets.store(HOT / 2, Relaxed);
+}
+
+pub fn is_compiled(method: MethodRef) -> bool {
+    CODE.contains(&method.head.entry.load(Relaxed))
+}
+
+fn is_eager(method: MethodRef) -> bool {
+    vm().options.mode == Mode::CompileAll && method.state().compiled.discards() < EAGER_DISCARDS
+}
+
+/// Starts a new budget. Tells whether the method is hot.
+fn refill(method: MethodRef) -> bool {
+    let state = &method.state().compiled;
+    let refused = state.is_refused.load(Relaxed);
+    method.head.budget.store(if refused { i32::MAX } else { BUDGET }, Relaxed);
+    let budgets = state.budgets.load(Relaxed).saturating_add(1);
+    state.budgets.store(budgets, Relaxed);
+    !refused && (budgets >= HOT + state.discards() || is_eager(method))
+}
+
+fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
+    let options = &vm().options;
+    if !options.may_compile(method.holder().name().as_bytes(), method.name().as_bytes()) {
+        return refuse(method);
+    }
+    queue::submit(thread, Request { method, loop_entry }, options.batch || options.mode == Mode::CompileAll);
+}
+
+impl Compiler for Policy {
+    fn first_call(&self, thread: &mut Thread, method: MethodRef) {
+        method.head.budget.store(BUDGET, Relaxed);
+        if !method.has_code() {
+            refuse(method);
+        } else if is_eager(method) {
+            request(thread, method, None);
+        }
+    }
+
+    fn hot_method(&self, thread: &mut Thread, method: MethodRef) {
+        if refill(method) && !is_compiled(method) {
+            request(thread, method, None);
+        }
+    }
+
+    fn hot_loop(&self, thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize> {
+        if !refill(method) {
+            return None;
+        }
+        // Most loops end soon, and the method's next call does the rest.
+        if !is_compiled(method) {
+            request(thread, method, None);
+        }
+        let loop_budgets = &method.state().compiled.loop_budgets;
+        compiled::loop_code(thread, method, bci).or_else(|| {
+            if loop_budgets.fetch_add(1, Relaxed) < HOT_LOOP || !is_compiled(method) {
+                return None;
+            }
+            request(thread, method, Some(bci));
+            compiled::loop_code(thread, method, bci)
+        })
+    }
+
+    fn discarded(&self, code: &Code, cause: Cause) {
+        events::discarded(code, cause);
+        // SAFETY: code is discarded before its method is unloaded.
+        let method = unsafe { Method::from_word(code.method()) };
+        let state = &method.state().compiled;
+        state.budgets.store(HOT - REPROFILE, Relaxed);
+        state.loop_budgets.store(0, Relaxed);
+        method.head.budget.store(if is_eager(method) { 0 } else { BUDGET }, Relaxed);
+        if state.discards() == MAX_DISCARDS {
+            refuse(method);
+        }
+    }
+
+    fn forget_unloaded(&self) {
+        queue::retain(|method| !method.holder().domain.is_dead());
+    }
+
+    fn total_time(&self) -> Duration {
+        pipeline::total_time()
+    }
+}

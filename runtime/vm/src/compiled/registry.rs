@@ -1,0 +1,122 @@
+//! All code that is current or may still have frames: installing, discarding and freeing it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use tubruk_code::{CacheError, Code, Image, Symbols};
+
+use super::Cause;
+use super::assumptions::{Assumption, Dependents};
+use crate::{ClassRef, Handle, Method, MethodRef, Thread, vm};
+
+pub(super) static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
+    entries: FxHashMap::with_hasher(FxBuildHasher),
+    loops: FxHashMap::with_hasher(FxBuildHasher),
+    discarded: Vec::new(),
+    young: Vec::new(),
+    dependents: Dependents::new(),
+});
+
+/// Code is named by the number of its compilation.
+pub(super) struct Registry {
+    pub entries: FxHashMap<u32, Entry>,
+    /// The entries of the current code for on-stack replacement, by method and loop header.
+    loops: FxHashMap<(u32, u32), usize>,
+    pub discarded: Vec<u32>,
+    /// The code that may name young objects.
+    pub young: Vec<u32>,
+    pub dependents: Dependents,
+}
+
+pub(super) struct Entry {
+    pub code: Arc<Code>,
+    is_current: bool,
+}
+
+/// What an image's symbols stand for, and what it rests on.
+pub struct Bindings<'a> {
+    pub classes: Vec<ClassRef>,
+    /// The first is the compiled method.
+    pub methods: Vec<MethodRef>,
+    pub objects: Vec<Handle>,
+    pub routines: &'a [usize],
+    pub assumptions: Vec<Assumption>,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum InstallError {
+    #[error("an assumption broke meanwhile")]
+    Outdated,
+    #[error(transparent)]
+    Cache(#[from] CacheError),
+}
+
+/// Makes `image` the method's code, or its loop's. It has none at present.
+pub fn install(_: &Thread, id: u32, image: Image, mut bindings: Bindings) -> Result<Arc<Code>, InstallError> {
+    let mut registry = REGISTRY.lock();
+    if !bindings.assumptions.iter().all(Assumption::holds) {
+        return Err(InstallError::Outdated);
+    }
+    let dependencies = Dependents::bind(&mut bindings);
+    let symbols = Symbols {
+        classes: bindings.classes.iter().map(|class| class.word()).collect(),
+        methods: bindings.methods.iter().map(|method| method.word()).collect(),
+        objects: bindings.objects.iter().map(|object| object.address()).collect(),
+        routines: bindings.routines,
+    };
+    let code = Code::install(id, image, symbols)?;
+    registry.dependents.add(id, dependencies);
+    registry.young.push(id);
+    registry.entries.insert(id, Entry { code: code.clone(), is_current: true });
+    match code.loop_entry() {
+        Some(bci) => drop(registry.loops.insert((code.method(), bci), code.entry())),
+        None => bindings.methods[0].head.entry.store(code.entry(), Release),
+    }
+    Ok(code)
+}
+
+/// The entry of the code that takes over from the loop header at `bci`. It lasts until the thread's next safepoint.
+pub fn loop_code(_: &Thread, method: MethodRef, bci: u32) -> Option<usize> {
+    REGISTRY.lock().loops.get(&(method.word(), bci)).copied()
+}
+
+impl Registry {
+    /// Leads calls back to the interpreter.
+    pub fn discard(&mut self, id: u32, cause: Cause) {
+        let Some(Entry { code, is_current }) = self.entries.get_mut(&id).filter(|entry| entry.is_current) else {
+            return;
+        };
+        *is_current = false;
+        self.discarded.push(id);
+        // SAFETY: code is freed before the methods that it names.
+        let method = unsafe { Method::from_word(code.method()) };
+        method.state().compiled.discards.fetch_add(1, Relaxed);
+        match code.loop_entry() {
+            Some(bci) => drop(self.loops.remove(&(code.method(), bci))),
+            None => method.head.entry.store(tubruk_interpreter::stubs::interpreter_entry(), Release),
+        }
+        if let Some(compiler) = vm().compiler.get() {
+            compiler.discarded(code, cause);
+        }
+    }
+
+    /// Discards code and dooms its frames. All threads are stopped.
+    pub fn invalidate(&mut self, id: u32, cause: Cause) {
+        self.discard(id, cause);
+        self.entries[&id].code.patch_return_sites();
+    }
+
+    /// Frees the discarded code that has no frames. All threads are stopped.
+    pub fn free_unless(&mut self, has_frames: impl Fn(u32) -> bool) {
+        let count = self.entries.len();
+        for id in self.discarded.extract_if(.., |&mut id| !has_frames(id)) {
+            self.entries.remove(&id);
+        }
+        if self.entries.len() < count {
+            self.young.retain(|id| self.entries.contains_key(id));
+            self.dependents.retain(|id| self.entries.contains_key(&id));
+        }
+    }
+}
