@@ -208,19 +208,19 @@ pub enum Storage {
 }
 
 impl Storage {
-/// How a field or an element of this kind lies in memory.
-pub fn of(kind: Kind) -> Storage {
-    match kind {
-        Kind::Boolean | Kind::Byte => Storage::I8,
-        Kind::Char => Storage::U16,
-        Kind::Short => Storage::I16,
-        Kind::Int => Storage::I32,
-        Kind::Long => Storage::I64,
-        Kind::Float => Storage::F32,
-        Kind::Double => Storage::F64,
-        Kind::Reference | Kind::Void => Storage::Ref,
+    /// How a field or an element of this kind lies in memory.
+    pub fn of(kind: Kind) -> Storage {
+        match kind {
+            Kind::Boolean | Kind::Byte => Storage::I8,
+            Kind::Char => Storage::U16,
+            Kind::Short => Storage::I16,
+            Kind::Int => Storage::I32,
+            Kind::Long => Storage::I64,
+            Kind::Float => Storage::F32,
+            Kind::Double => Storage::F64,
+            Kind::Reference | Kind::Void => Storage::Ref,
+        }
     }
-}
 
     pub fn ty(self) -> Ty {
         match self {

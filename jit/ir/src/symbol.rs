@@ -19,6 +19,13 @@ entity_impl!(ObjectId, "object");
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Assumption {
     /// A call of `method` on any instance of `class` runs `target`.
-    UniqueTarget { class: ClassId, method: MethodId, target: MethodId },
-    CallSiteTarget { site: ObjectId, target: ObjectId },
+    UniqueTarget {
+        class: ClassId,
+        method: MethodId,
+        target: MethodId,
+    },
+    CallSiteTarget {
+        site: ObjectId,
+        target: ObjectId,
+    },
 }

@@ -29,9 +29,9 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn primitive_array(&mut self, element: Kind) -> Step<ClassId> {
-let class = self.oracle.primitive_array(element);
-self.resolved(class)
-}
+        let class = self.oracle.primitive_array(element);
+        self.resolved(class)
+    }
 
     pub(super) fn parse_new_reference_array(&mut self, index: u16) -> Step<Value> {
         let element = self.class_at(index)?;
@@ -86,7 +86,7 @@ self.resolved(class)
     }
 
     fn fold_stable_element(&mut self, array: Value, index: Value, kind: Kind) -> Option<Constant> {
-let storage = Storage::of(kind);
+        let storage = Storage::of(kind);
         let (object, index) = (self.as_object(array)?, self.graph.as_integer(index)?);
         let levels = *self.stable_levels.get(&object).filter(|&&levels| levels > 0)?;
         let length = self.length_of(array);

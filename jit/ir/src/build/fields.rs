@@ -2,7 +2,7 @@
 
 use super::{Builder, Step};
 use crate::oracle::{Constancy, FieldInfo, FieldUse};
-use crate::{Storage, Access, Address, Alias, Assumption, Constant, Value};
+use crate::{Access, Address, Alias, Assumption, Constant, Storage, Value};
 use tubruk_classfile::{FieldType, Kind};
 
 impl<'a> Builder<'a, '_> {

@@ -5,7 +5,7 @@ use super::frame::type_of;
 use super::{Builder, Step};
 use crate::analysis::fold::Test;
 use crate::oracle::{ClassKind, FieldUse};
-use crate::{Storage, Bailout, Binary, ClassId, Constant, Op, Reason, Relation, Resume, Ty, Unary, Value};
+use crate::{Bailout, Binary, ClassId, Constant, Op, Reason, Relation, Resume, Storage, Ty, Unary, Value};
 use tubruk_abi::Fault;
 use tubruk_classfile::{BinaryOp, Instruction, Kind};
 
@@ -155,7 +155,7 @@ impl Builder<'_, '_> {
         let size = self.resolved(size)?;
         self.ensure_initialized(class)?;
         let word = self.class_word(class);
-        
+
         let object = self.throwing(Op::New { size }, Ty::Ref, &[word], Resume::Reexecute);
         self.mark_non_null(object);
         self.refine(object, class, true);

@@ -166,7 +166,8 @@ impl Oracle<'static> for Mock {
             holder,
             compilable,
             inlining: Inlining::Allowed,
-            is_system, is_reflection: false,
+            is_system,
+            is_reflection: false,
             compiled_size: 0,
         }
     }

@@ -69,7 +69,9 @@ impl<'t> VmOracle<'t> {
         match call.dispatch {
             resolve::Dispatch::Direct => Dispatch::Direct,
             resolve::Dispatch::Virtual { slot } => Dispatch::Virtual { slot },
-            resolve::Dispatch::Interface { slot } => Dispatch::Interface { interface: self.class_id(call.method.holder()), slot },
+            resolve::Dispatch::Interface { slot } => {
+                Dispatch::Interface { interface: self.class_id(call.method.holder()), slot }
+            }
         }
     }
 
@@ -119,9 +121,11 @@ impl Oracle<'static> for VmOracle<'_> {
         self.assumed.push(assumption);
         let Symbols { classes, methods, objects, assumptions, .. } = &mut self.symbols;
         assumptions.push(match assumption {
-            Assumption::UniqueTarget { class, method, target } => {
-                compiled::Assumption::UniqueTarget { class: classes[class], method: methods[method], target: methods[target] }
-            }
+            Assumption::UniqueTarget { class, method, target } => compiled::Assumption::UniqueTarget {
+                class: classes[class],
+                method: methods[method],
+                target: methods[target],
+            },
             Assumption::CallSiteTarget { site, target } => {
                 compiled::Assumption::CallSiteTarget { site: objects[site], target: objects[target] }
             }
@@ -201,7 +205,10 @@ impl Oracle<'static> for VmOracle<'_> {
         let from = self.holder(method);
         let (call, named) = match kind {
             InvokeKind::Dynamic => (resolve::resolved_call_site(self.symbols.methods[method], bci, index)?, from),
-            _ => (resolve::resolved_call(from, index, kind)?, resolve::resolved_class(from, from.file().member_ref(index).class)?),
+            _ => (
+                resolve::resolved_call(from, index, kind)?,
+                resolve::resolved_class(from, from.file().member_ref(index).class)?,
+            ),
         };
         let is_own_interface = kind == InvokeKind::Special && from.is_interface() && !call.method.is_constructor();
         Some(Link {

@@ -22,7 +22,9 @@ const TRUSTED_PACKAGES: [&[u8]; 8] = [
 /// A method that has never run has no profile, and little of it is resolved. `Object.<init>` registers finalisers.
 pub fn is_compilable(method: MethodRef) -> bool {
     let is_object_constructor = method.holder().superclass.is_none() && method.is_constructor();
-    method.has_code() && !is_object_constructor && exec::existing_code(method).is_some_and(|code| !code.tracks_monitors())
+    method.has_code()
+        && !is_object_constructor
+        && exec::existing_code(method).is_some_and(|code| !code.tracks_monitors())
 }
 
 pub fn inlining(method: MethodRef) -> Inlining {
@@ -76,7 +78,10 @@ pub fn constancy(field: FieldRef) -> Constancy {
     if is_declared_by(field, "java/lang/invoke/CallSite") && field.name() == "target" {
         return Constancy::CallSiteTarget;
     }
-    let is_updater = || holder.name().as_bytes().starts_with(b"java/util/concurrent/atomic/") && holder.name().as_bytes().ends_with(b"Impl");
+    let is_updater = || {
+        holder.name().as_bytes().starts_with(b"java/util/concurrent/atomic/")
+            && holder.name().as_bytes().ends_with(b"Impl")
+    };
     let is_trusted = field.is_trusted_final()
         || field.is_final() && holder.loader.is_boot() && (TRUSTED_PACKAGES.contains(&package(holder)) || is_updater());
     // `System.setOut` and its like change static finals.

@@ -73,8 +73,11 @@ impl<'a> Builder<'a, '_> {
     /// Handles share their code, so each keeps the counts of its own test. The interpreter updates them after a failed
     /// guard, which therefore needs no history.
     fn profile_boolean(&mut self, result: Value, counters: Value) -> Step<Expansion> {
-        let length = self.as_object(counters).map(|_| self.length_of(counters)).and_then(|length| self.graph.as_integer(length));
-let Some(counters) = self.as_object(counters).filter(|_| length == Some(2)) else { return Ok(Expansion::Declined) };
+        let length =
+            self.as_object(counters).map(|_| self.length_of(counters)).and_then(|length| self.graph.as_integer(length));
+        let Some(counters) = self.as_object(counters).filter(|_| length == Some(2)) else {
+            return Ok(Expansion::Declined);
+        };
         let [never_false, never_true] = [0, 4]
             .map(|offset| self.oracle.read(counters, array_base(2) as u32 + offset, Kind::Int) == Constant::Int(0));
         if never_false == never_true || self.cautious {

@@ -3,7 +3,7 @@
 use super::Expansion;
 use crate::analysis::fold::Test;
 use crate::build::Builder;
-use crate::{Storage, Access, Address, Alias, Atomic, Fence, Op, Order, Relation, Ty, Value};
+use crate::{Access, Address, Alias, Atomic, Fence, Op, Order, Relation, Storage, Ty, Value};
 use tubruk_classfile::Kind;
 
 #[derive(Clone, Copy, PartialEq)]
