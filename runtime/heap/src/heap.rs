@@ -90,6 +90,26 @@ impl Heap {
         self.spaces.young().contains(&address)
     }
 
+    /// Gives the address and class word of each object, reachable or not.
+    ///
+    /// # Safety
+    /// Every other thread is stopped, and every object has a complete header.
+    pub unsafe fn for_each_object(&self, mut visit: impl FnMut(usize, u32)) {
+        for Range { start: mut address, end } in self.spaces.occupied() {
+            while address < end {
+                // SAFETY: an object starts here, or the zeroes that were left of a buffer.
+                let class = unsafe { ((address + tubruk_abi::object::CLASS) as *const u32).read() };
+                if class == 0 {
+                    address += ALIGNMENT;
+                } else {
+                    visit(address, class);
+                    // SAFETY: it is an object.
+                    address += unsafe { crate::object_size(address) };
+                }
+            }
+        }
+    }
+
     pub fn usage(&self) -> Usage {
         let history = *lock(&self.history);
         let pool = |space: &Space, max, used_after_collection| PoolUsage {

@@ -1,6 +1,7 @@
 //! The one VM of the process: its settings, its JDK and its heap.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 use std::time::{Instant, SystemTime};
 
 use tubruk_boot::{BootClasses, BootError, Jdk, machine};
@@ -16,6 +17,9 @@ pub struct Vm {
     pub jdk: Jdk,
     pub boot_classes: BootClasses,
     pub heap: Heap,
+    /// These start as the options have them, and the program may switch them.
+    pub verbose_gc: AtomicBool,
+    pub verbose_class: AtomicBool,
     pub started: Instant,
     pub start_time: SystemTime,
     /// Empty if methods are only interpreted.
@@ -54,6 +58,7 @@ impl Vm {
             stress: options.gc_stress.is_some(),
         })?;
         let compiler = OnceLock::new();
-        Ok(VM.get_or_init(|| Vm { options, jdk, boot_classes, heap, started, start_time, compiler, bind_native }))
+        let (verbose_gc, verbose_class) = (options.verbose_gc.into(), options.verbose_class.into());
+        Ok(VM.get_or_init(|| Vm { options, jdk, boot_classes, heap, verbose_gc, verbose_class, started, start_time, compiler, bind_native }))
     }
 }

@@ -1,6 +1,7 @@
 //! When collections happen, and what the VM does around them.
 
 mod globals;
+pub mod history;
 pub mod references;
 mod roots;
 mod unload;
@@ -15,7 +16,7 @@ pub use globals::{Global, Strength};
 pub(crate) use roots::note_domain_root;
 
 use crate::thread::safepoint::{World, stop_world};
-use crate::{Result, Thread, errors, monitor, vm};
+use crate::{Class, ClassRef, Handle, Result, Thread, errors, monitor, vm};
 
 /// Under stress, one collection in this many is full.
 const STRESS_FULL_PERIOD: u64 = 8;
@@ -23,7 +24,7 @@ const STRESS_FULL_PERIOD: u64 = 8;
 static COLLECTIONS: AtomicU64 = AtomicU64::new(0);
 static STRESS_OPPORTUNITIES: AtomicU64 = AtomicU64::new(0);
 
-pub fn collect(thread: &mut Thread, request: Request, cause: &str) {
+pub fn collect(thread: &mut Thread, request: Request, cause: &'static str) {
     stop_world(thread, |_, world| collect_stopped(world, request, cause));
 }
 
@@ -32,6 +33,20 @@ pub fn collect_explicitly(thread: &mut Thread) {
     if !vm().options.disable_explicit_gc {
         collect(thread, Request { full: true, ..Request::default() }, "System.gc()");
     }
+}
+
+/// The objects of a class and its subclasses, with some that are no longer reachable.
+pub fn instances_of(thread: &Thread, _: &World, class: ClassRef) -> Vec<Handle> {
+    let mut found = Vec::new();
+    // SAFETY: all threads are stopped, so each object has its header, and a class outlives its objects.
+    unsafe {
+        vm().heap.for_each_object(|address, word| {
+            if Class::from_word(word).is_subtype_of(class) {
+                found.push(thread.adopt_object(address));
+            }
+        });
+    }
+    found
 }
 
 /// Calls `allocate`, again after a collection if it fails.
@@ -63,15 +78,17 @@ pub(crate) fn allocate_or_collect(
     allocated.ok_or_else(|| errors::out_of_memory(thread, errors::HEAP_SPACE))
 }
 
-fn collect_stopped(world: &World, request: Request, cause: &str) -> Report {
+fn collect_stopped(world: &World, request: Request, cause: &'static str) -> Report {
     world.threads().for_each(|thread| thread.retire_buffer());
     monitor::deflate_idle(world);
+    let before = history::snapshot();
     let mut roots = roots::Roots::new(world);
     // SAFETY: all threads are stopped and have given up their buffers.
     let report = unsafe { vm().heap.collect(&mut roots, request) };
     roots.finish();
+    history::record(before, &report, cause);
     let number = COLLECTIONS.fetch_add(1, Relaxed);
-    if vm().options.verbose_gc {
+    if vm().verbose_gc.load(Relaxed) {
         let (seconds, kind) = (vm().started.elapsed().as_secs_f64(), if report.full { "Full" } else { "Young" });
         let [before, after, capacity] = [report.before, report.after, report.capacity].map(|bytes| bytes >> 20);
         let _ = writeln!(

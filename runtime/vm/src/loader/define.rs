@@ -80,7 +80,7 @@ pub(super) fn define_or_share(
         Err(other) => return constraints::violated(thread, loader, class, other),
     }
     metaspace::LOADED_CLASSES.fetch_add(1, Relaxed);
-    if vm().options.verbose_class {
+    if vm().verbose_class.load(Relaxed) {
         let (seconds, location) =
             (vm().started.elapsed().as_secs_f64(), source.location.unwrap_or("__JVM_DefineClass__"));
         let _ = writeln!(std::io::stdout(), "[{seconds:.3}s][info][class,load] {class} source: {location}");

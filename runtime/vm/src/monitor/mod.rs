@@ -150,10 +150,11 @@ pub fn wait(thread: &mut Thread, object: Handle, timeout: Option<Duration>) -> R
     let entries = monitor.entries.swap(0, Relaxed);
     thread.set_status_of(data, status);
     monitor.release();
-    data.waits.waited.fetch_add(1, Relaxed);
+    data.waits.waited.measure(|| {
     while !data.notified.load(SeqCst) && !thread.is_interrupted() && deadline.is_none_or(|end| Instant::now() < end) {
         thread.blocking(|| data.wake_up.park(deadline));
     }
+    });
     acquire(thread, monitor, object);
     thread.set_status_of(data, Status::Runnable);
     monitor.entries.store(entries, Relaxed);

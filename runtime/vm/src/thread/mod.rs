@@ -17,8 +17,8 @@ use tubruk_classfile::Mutf8;
 pub use handles::HandleMark;
 pub use parker::Parker;
 pub use registry::{Threads, lock_threads};
-pub use stack::spawn;
-pub use status::{Status, Waits};
+pub use stack::{DEFAULT_STACK_SIZE, spawn};
+pub use status::{Delays, Status, Waits};
 
 use crate::{ClassRef, Handle, Loader, Thrown, exec};
 use handles::HandleStack;

@@ -17,6 +17,11 @@ static STOPPING: AtomicBool = AtomicBool::new(false);
 pub struct World<'a>(&'a Threads);
 
 impl World<'_> {
+    /// What the threads that have ended allocated.
+    pub fn retired_bytes(&self) -> u64 {
+        self.0.retired_bytes
+    }
+
     /// The current thread included.
     pub fn threads(&self) -> impl Iterator<Item = &'static ThreadData> {
         self.0.iter()

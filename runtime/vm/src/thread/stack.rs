@@ -7,7 +7,7 @@ use super::registry::{THREADS, lock_threads};
 use super::{Thread, ThreadData};
 use crate::{Handle, vm};
 
-const DEFAULT_STACK_SIZE: usize = 1 << 20;
+pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
 const MIN_STACK_SIZE: usize = 64 << 10;
 /// Below the limit of Java frames: room for the runtime, for native code and for making a `StackOverflowError`.
 const RESERVE: usize = 256 << 10;

@@ -1,7 +1,9 @@
 //! What a thread shows Java code: its state, its interrupt flag, and how often it has waited.
 
-use std::sync::atomic::{AtomicU64, Ordering, fence};
+use std::sync::atomic::{Ordering, fence};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{Thread, ThreadData};
 use crate::known::{THREAD_HOLDER, THREAD_INTERRUPTED, THREAD_STATUS};
@@ -22,18 +24,56 @@ pub enum Status {
     Blocked = 0x401,
 }
 
+/// How often and how long a thread has been held up in one way.
+#[derive(Default)]
+pub struct Delays(Mutex<DelayTotals>);
+
+#[derive(Default)]
+struct DelayTotals {
+    count: u64,
+    time: Duration,
+    since: Option<Instant>,
+}
+
+impl Delays {
+    pub fn count(&self) -> u64 {
+        self.0.lock().count
+    }
+
+    /// With the delay that is under way.
+    pub fn time(&self) -> Duration {
+        let totals = self.0.lock();
+        totals.time + totals.since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub fn reset_time(&self) {
+        let mut totals = self.0.lock();
+        (totals.time, totals.since) = (Duration::ZERO, totals.since.map(|_| Instant::now()));
+    }
+
+    pub(crate) fn measure<R>(&self, action: impl FnOnce() -> R) -> R {
+        let mut totals = self.0.lock();
+        totals.count += 1;
+        totals.since = Some(Instant::now());
+        let result = MutexGuard::unlocked(&mut totals, action);
+        let elapsed = totals.since.take().map_or(Duration::ZERO, |since| since.elapsed());
+        totals.time += elapsed;
+        result
+    }
+}
+
 #[derive(Default)]
 pub struct Waits {
     /// Contended monitor entries.
-    pub blocked: AtomicU64,
+    pub blocked: Delays,
     /// Calls of `wait`, `sleep` and `park`.
-    pub waited: AtomicU64,
+    pub waited: Delays,
 }
 
 impl Waits {
     pub(super) fn reset(&self) {
-        self.blocked.store(0, Ordering::Relaxed);
-        self.waited.store(0, Ordering::Relaxed);
+        *self.blocked.0.lock() = DelayTotals::default();
+        *self.waited.0.lock() = DelayTotals::default();
     }
 }
 
@@ -46,11 +86,10 @@ impl Thread {
 
     /// As [`Thread::blocking`], while Java code sees `status`.
     pub fn blocking_as<R>(&mut self, status: Status, action: impl FnOnce() -> R) -> R {
-        let count = if status == Status::Blocked { &self.waits.blocked } else { &self.waits.waited };
-        count.fetch_add(1, Ordering::Relaxed);
+        let delays = if status == Status::Blocked { &self.data.waits.blocked } else { &self.data.waits.waited };
         self.scope(|thread| {
             thread.set_status_of(thread.data, status);
-            let result = thread.blocking(action);
+            let result = delays.measure(|| thread.blocking(action));
             thread.set_status_of(thread.data, Status::Runnable);
             result
         })

@@ -1,19 +1,13 @@
 //! Where fields and array elements are.
 
 use tubruk_vm::object::string;
-use tubruk_vm::{Class, ClassRef, FieldRef, Handle, Result, Thread, errors, known};
+use tubruk_vm::{ClassRef, FieldRef, Handle, Result, Thread, errors};
 
-known! {
-    REFLECTED_FIELD = "java/lang/reflect/Field" {
-        field FIELD_HOLDER: Handle = "clazz";
-        field FIELD_SLOT: i32 = "slot";
-    }
-}
+use crate::natives::reflect;
 
 fn field_of(thread: &mut Thread, reflected: Handle, is_static: bool) -> Result<FieldRef> {
-    let holder = FIELD_HOLDER.get(thread, reflected).map(Class::of_mirror);
-    let field = holder.and_then(|holder| holder.fields.get(FIELD_SLOT.get(reflected) as usize));
-    field.filter(|it| it.is_static() == is_static).map_or_else(|| errors::ILLEGAL_ARGUMENT.throw_plain(thread), Ok)
+    let field = reflect::field_of(thread, reflected);
+    if field.is_static() == is_static { Ok(field) } else { errors::ILLEGAL_ARGUMENT.throw_plain(thread) }
 }
 
 pub fn field_offset<const IS_STATIC: bool>(thread: &mut Thread, _: Handle, reflected: Handle) -> Result<u64> {

@@ -9,14 +9,16 @@ mod perf;
 mod scopes;
 
 use std::sync::atomic::{Ordering, fence};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use tubruk_vm::known::THREAD;
-use tubruk_vm::loader::{self, Source};
 use tubruk_vm::object::{allocate, string};
-use tubruk_vm::{ClassRef, Handle, Loader, Result, Thread, ThreadData, errors, known};
+use tubruk_vm::{ClassRef, Handle, Result, Thread};
 
 use super::builtin::{natives, nothing};
+use super::loader::define_from_array;
+use super::system::since_epoch;
+use crate::threads::data_of;
 
 natives! {
     "jdk/internal/misc/Unsafe" {
@@ -100,12 +102,6 @@ natives! {
     }
 }
 
-known! {
-    THREAD {
-        field THREAD_DATA: usize = "eetop";
-    }
-}
-
 fn full_fence(_: &mut Thread) -> Result<()> {
     fence(Ordering::SeqCst);
     Ok(())
@@ -122,20 +118,14 @@ fn define_class(
     loader: Option<Handle>,
     protection_domain: Option<Handle>,
 ) -> Result<ClassRef> {
-    let range = usize::try_from(start).ok().zip(usize::try_from(length).ok());
-    let Some(bytes) = range.and_then(|(start, length)| bytes.elements::<u8>(thread).get(start..start + length)) else {
-        return errors::ARRAY_INDEX.throw_plain(thread);
-    };
-    let (bytes, loader) = (bytes.to_vec(), Loader::of(thread, loader));
-    let name = name.map(|name| string::to_internal_name(thread, name));
-    loader::define(thread, loader, bytes, Source { name: name.as_deref(), protection_domain, ..Source::default() })
+    define_from_array(thread, loader, name, bytes, start, length, protection_domain, None)
 }
 
 /// An absolute time is in milliseconds since the epoch. A relative one is in nanoseconds, and zero means no limit.
 fn park(thread: &mut Thread, _: Handle, is_absolute: bool, time: i64) -> Result<()> {
     let amount = time.max(0) as u64;
     let timeout = if is_absolute {
-        Some(Duration::from_millis(amount).saturating_sub(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()))
+        Some(Duration::from_millis(amount).saturating_sub(since_epoch()))
     } else {
         (time != 0).then(|| Duration::from_nanos(amount))
     };
@@ -144,10 +134,8 @@ fn park(thread: &mut Thread, _: Handle, is_absolute: bool, time: i64) -> Result<
 }
 
 fn unpark(_: &mut Thread, _: Handle, target: Option<Handle>) -> Result<()> {
-    let address = target.filter(|&target| THREAD.has_instance(target)).map_or(0, |target| THREAD_DATA.get(target));
-    if address != 0 {
-        // SAFETY: the field is zero or the address of a thread's data.
-        unsafe { ThreadData::from_address(address) }.permit.unpark();
+    if let Some(data) = target.filter(|&target| THREAD.has_instance(target)).and_then(data_of) {
+ data.permit.unpark();
     }
     Ok(())
 }

@@ -1,0 +1,79 @@
+//! What the collectors' beans tell of collections: totals, the latest one, and notifications.
+
+use std::time::SystemTime;
+
+use tubruk_heap::Total;
+use tubruk_vm::gc::history::{self, Collection};
+use tubruk_vm::object::{allocate, string};
+use tubruk_vm::{Handle, Result, Thread, known, values, vm};
+
+use super::memory::{EXTENDED_COLLECTOR, Manager, USAGE, pool_usage};
+use crate::threads::start_service;
+
+known! {
+    INFO = "com/sun/management/GcInfo" {}
+    EXTENDED_COLLECTOR {
+        method BUILDER = "getGcInfoBuilder" "()Lcom/sun/management/internal/GcInfoBuilder;";
+        method NOTIFY = "createGCNotification"
+            "(JLjava/lang/String;Ljava/lang/String;Ljava/lang/String;Lcom/sun/management/GcInfo;)V";
+    }
+}
+
+const INFO_CONSTRUCTOR: &str = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
+    [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
+
+fn is_full(thread: &mut Thread, bean: Handle) -> Result<bool> {
+    Manager::of_bean(thread, bean).map(|manager| manager == Manager::Full)
+}
+
+fn total(thread: &mut Thread, bean: Handle) -> Result<Total> {
+    let totals = vm().heap.totals();
+    is_full(thread, bean).map(|full| if full { totals.full } else { totals.young })
+}
+
+pub fn count(thread: &mut Thread, bean: Handle) -> Result<u64> {
+    total(thread, bean).map(|total| total.count)
+}
+
+pub fn time(thread: &mut Thread, bean: Handle) -> Result<u64> {
+    total(thread, bean).map(|total| total.time.as_millis() as u64)
+}
+
+fn info(thread: &mut Thread, builder: Option<Handle>, collection: &Collection) -> Result<Handle> {
+    let class = USAGE.get(thread)?;
+    let before = allocate::array_from(thread, class, collection.before, pool_usage)?;
+    let after = allocate::array_from(thread, class, collection.after, pool_usage)?;
+    let extras = allocate::object_array(thread, &[])?;
+    let times = [collection.ended.saturating_sub(collection.duration), collection.ended];
+    let [start, end] = times.map(|time| time.as_millis() as u64);
+    INFO.construct(thread, INFO_CONSTRUCTOR, values![builder, collection.number, start, end, before, after, extras])
+}
+
+pub fn latest_info(thread: &mut Thread, builder: Handle, bean: Handle) -> Result<Option<Handle>> {
+    history::latest(is_full(thread, bean)?).map(|collection| info(thread, Some(builder), &collection)).transpose()
+}
+
+/// The thread stays once it has started. A bean without listeners drops what it is told.
+pub fn start_notifying(thread: &mut Thread) -> Result<()> {
+    if history::watch() { start_service(thread, "Notification Thread", notify_forever) } else { Ok(()) }
+}
+
+fn notify_forever(thread: &mut Thread) {
+    loop {
+        let collection = history::next_unread(thread);
+        // A listener's failure must not end the notifications of the others.
+        thread.scope(|thread| _ = notify(thread, &collection).map_err(|thrown| thread.catch(thrown)));
+    }
+}
+
+fn notify(thread: &mut Thread, collection: &Collection) -> Result<()> {
+    let (manager, action) =
+        if collection.full { (Manager::Full, "end of major GC") } else { (Manager::Young, "end of minor GC") };
+    let bean = manager.bean(thread)?;
+    let builder = BUILDER.call(thread, values![bean])?.reference();
+    let info = info(thread, builder, collection)?;
+    let ended = (vm().start_time + collection.ended).duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let (name, action) = (string::new(thread, manager.name())?, string::new(thread, action)?);
+    let cause = string::new(thread, collection.cause)?;
+    NOTIFY.call(thread, values![bean, ended.as_millis() as u64, name, action, cause, info]).map(drop)
+}

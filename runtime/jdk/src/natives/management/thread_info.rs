@@ -1,0 +1,206 @@
+//! What threads are doing and which locks they hold and want, all seen at one moment.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rustc_hash::FxHashMap;
+use tubruk_classfile::Kind;
+use tubruk_vm::exec::{self, Frame};
+use tubruk_vm::known::{THREAD, THREAD_HOLDER, THREAD_STATUS};
+use tubruk_vm::object::allocate;
+use tubruk_vm::thread::safepoint::{World, stop_world};
+use tubruk_vm::thread::{Delays, Status, lock_threads};
+use tubruk_vm::{Handle, Result, Thread, ThreadData, gc, known, monitor, values};
+
+use super::threads;
+use crate::natives::stack;
+use crate::threads::{data_of, java_threads};
+
+known! {
+    THREAD {
+        field PARK_BLOCKER: Handle = "parkBlocker";
+    }
+    SYNCHRONIZER = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
+        field SYNCHRONIZER_OWNER: Handle = "exclusiveOwnerThread";
+    }
+    INFO = "java/lang/management/ThreadInfo" {}
+}
+
+const INFO_CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\
+    [Ljava/lang/StackTraceElement;[Ljava/lang/Object;[I[Ljava/lang/Object;)V";
+/// Added to the status of a thread that is running native code.
+const IN_NATIVE: i32 = 0x0040_0000;
+const UNKNOWN_DEPTH: i32 = -1;
+
+/// Contention monitoring is on.
+pub static SHOWS_TIMES: AtomicBool = AtomicBool::new(false);
+
+pub fn show_times(_: &mut Thread, enabled: bool) -> Result<()> {
+    SHOWS_TIMES.store(enabled, Relaxed);
+    Ok(())
+}
+
+pub fn reset_times(thread: &mut Thread) -> Result<()> {
+    lock_threads(thread).iter().flat_map(|data| [&data.waits.blocked, &data.waits.waited]).for_each(Delays::reset_time);
+    Ok(())
+}
+
+fn status(thread: &Thread, object: Handle) -> i32 {
+    THREAD_HOLDER.get(thread, object).map_or(Status::New as i32, |fields| THREAD_STATUS.get(fields))
+}
+
+/// What a thread is blocked, waiting or parked on.
+#[derive(Clone, Copy)]
+struct Wanted {
+    lock: Handle,
+    owner: Option<Handle>,
+    is_monitor: bool,
+}
+
+fn wanted(thread: &Thread, world: &World, object: Handle) -> Option<Wanted> {
+    let status = status(thread, object);
+    if status == Status::Parked as i32 || status == Status::TimedParked as i32 {
+        let lock = PARK_BLOCKER.get(thread, object)?;
+        let owner = SYNCHRONIZER.has_instance(lock).then(|| SYNCHRONIZER_OWNER.get(thread, lock)).flatten();
+        return Some(Wanted { lock, owner, is_monitor: false });
+    }
+    let lock = thread.local(data_of(object)?.blocker()?);
+    let owner = monitor::owner(thread, world, lock).and_then(ThreadData::object).map(|owner| thread.local(owner));
+    Some(Wanted { lock, owner, is_monitor: true })
+}
+
+#[derive(Clone, Copy)]
+struct Detail {
+    depth: usize,
+    monitors: bool,
+    synchronizers: bool,
+}
+
+struct Snapshot {
+    object: Handle,
+    status: i32,
+    wanted: Option<Wanted>,
+    /// Counts, and times in milliseconds.
+    blocked: (u64, i64),
+    waited: (u64, i64),
+    frames: Vec<Frame>,
+    monitors: Vec<Option<Handle>>,
+    synchronizers: Vec<Option<Handle>>,
+}
+
+fn snapshot(thread: &Thread, world: &World, object: Handle, detail: Detail) -> Option<Snapshot> {
+    let data = data_of(object)?;
+    let frames = stack::snapshot(thread, data, detail.depth);
+    let status = status(thread, object);
+    let is_in_native = status == Status::Runnable as i32
+        && data.address() != thread.address()
+        && exec::frames(data).next().is_some_and(|frame| frame.method.is_native());
+    let totals = |it: &Delays| (it.count(), if SHOWS_TIMES.load(Relaxed) { it.time().as_millis() as i64 } else { -1 });
+    let monitors = if detail.monitors { monitor::held_by(thread, world, data) } else { Vec::new() };
+    Some(Snapshot {
+        object,
+        status: if is_in_native { status | IN_NATIVE } else { status },
+        wanted: wanted(thread, world, object),
+        blocked: totals(&data.waits.blocked),
+        waited: totals(&data.waits.waited),
+        frames,
+        monitors: monitors.into_iter().rev().map(Some).collect(),
+        synchronizers: Vec::new(),
+    })
+}
+
+/// The synchronizers that are held, by their owner's address.
+fn owned_synchronizers(thread: &Thread, world: &World) -> FxHashMap<usize, Vec<Option<Handle>>> {
+    let mut owned = FxHashMap::<_, Vec<_>>::default();
+    for lock in SYNCHRONIZER.if_loaded().map_or_else(Vec::new, |class| gc::instances_of(thread, world, class)) {
+        if let Some(owner) = SYNCHRONIZER_OWNER.get(thread, lock) {
+            owned.entry(owner.address()).or_default().push(Some(lock));
+        }
+    }
+    owned
+}
+
+fn snapshots(thread: &mut Thread, objects: &[Option<Handle>], detail: Detail) -> Vec<Option<Snapshot>> {
+    stop_world(thread, |thread, world| {
+        let owned = if detail.synchronizers { owned_synchronizers(thread, world) } else { FxHashMap::default() };
+        let take = |object: Handle| {
+            let synchronizers = owned.get(&object.address()).cloned().unwrap_or_default();
+            Some(Snapshot { synchronizers, ..snapshot(thread, world, object, detail)? })
+        };
+        objects.iter().map(|object| object.and_then(take)).collect()
+    })
+}
+
+fn new_info(thread: &mut Thread, snapshot: Option<Snapshot>) -> Result<Option<Handle>> {
+    let Some(Snapshot { object, status, wanted, blocked, waited, frames, monitors, synchronizers }) = snapshot else {
+        return Ok(None);
+    };
+    let stack = stack::elements(thread, &frames)?;
+    let depths = allocate::primitive_array(thread, Kind::Int, &vec![UNKNOWN_DEPTH; monitors.len()])?;
+    let monitors = allocate::object_array(thread, &monitors)?;
+    let synchronizers = allocate::object_array(thread, &synchronizers)?;
+    let (lock, owner) = (wanted.map(|it| it.lock), wanted.and_then(|it| it.owner));
+    let arguments = values![
+        object, status, lock, owner, blocked.0, blocked.1, waited.0, waited.1, stack, monitors, depths, synchronizers
+    ];
+    INFO.construct(thread, INFO_CONSTRUCTOR, arguments).map(Some)
+}
+
+/// Without `ids`, of all threads. A negative depth has no limit.
+pub fn dump(thread: &mut Thread, ids: Option<Handle>, monitors: bool, synchronizers: bool, depth: i32) -> Result<Handle> {
+    let objects = match ids.map(|ids| ids.elements(thread).to_vec()) {
+        Some(ids) => threads::with_ids(thread, &ids),
+        None => java_threads(thread).into_iter().map(Some).collect(),
+    };
+    let detail = Detail { depth: usize::try_from(depth).unwrap_or(usize::MAX), monitors, synchronizers };
+    let snapshots = snapshots(thread, &objects, detail);
+    let class = INFO.get(thread)?;
+    allocate::array_from(thread, class, snapshots, new_info)
+}
+
+pub fn fill(thread: &mut Thread, ids: Handle, depth: i32, results: Handle) -> Result<()> {
+    let infos = dump(thread, Some(ids), false, false, depth)?.references(thread);
+    infos.into_iter().take(results.length()).enumerate().for_each(|(index, info)| results.set_element(index, info));
+    Ok(())
+}
+
+/// The threads that wait for each other's locks, or null.
+pub fn deadlocked(thread: &mut Thread, with_synchronizers: bool) -> Result<Option<Handle>> {
+    let objects = java_threads(thread);
+    let waits_for: Vec<_> = stop_world(thread, |thread, world| {
+        let indexes: FxHashMap<_, _> = objects.iter().enumerate().map(|(index, it)| (it.address(), index)).collect();
+        let owner = |&object: &Handle| {
+            let wanted = wanted(thread, world, object)?;
+            let is_blocked = status(thread, object) == Status::Blocked as i32;
+            let owner = wanted.owner.filter(|_| if wanted.is_monitor { is_blocked } else { with_synchronizers })?;
+            // A thread that has just got its monitor still names it.
+            indexes.get(&owner.address()).copied().filter(|_| !(wanted.is_monitor && owner.is(object)))
+        };
+        objects.iter().map(owner).collect()
+    });
+    let found: Vec<_> = on_cycles(&waits_for).into_iter().map(|index| objects[index]).collect();
+    (!found.is_empty()).then(|| threads::array(thread, &found)).transpose()
+}
+
+/// The nodes on the cycles of a graph in which each node has at most one successor.
+fn on_cycles(successors: &[Option<usize>]) -> Vec<usize> {
+    let (mut seen, mut found) = (vec![false; successors.len()], Vec::new());
+    for start in 0..successors.len() {
+        let (mut path, mut next) = (Vec::new(), Some(start));
+        while let Some(node) = next.filter(|&node| !seen[node]) {
+            seen[node] = true;
+            path.push(node);
+            next = successors[node];
+        }
+        found.extend(path.into_iter().skip_while(|&node| Some(node) != next));
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_cycle_leaves_out_the_nodes_that_lead_into_it() {
+        let successors = [Some(1), Some(2), Some(1), None, Some(3), Some(2), Some(6)];
+        assert_eq!(super::on_cycles(&successors), [1, 2, 6]);
+    }
+}
