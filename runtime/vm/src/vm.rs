@@ -59,6 +59,17 @@ impl Vm {
         })?;
         let compiler = OnceLock::new();
         let (verbose_gc, verbose_class) = (options.verbose_gc.into(), options.verbose_class.into());
-        Ok(VM.get_or_init(|| Vm { options, jdk, boot_classes, heap, verbose_gc, verbose_class, started, start_time, compiler, bind_native }))
+        Ok(VM.get_or_init(|| Vm {
+            options,
+            jdk,
+            boot_classes,
+            heap,
+            verbose_gc,
+            verbose_class,
+            started,
+            start_time,
+            compiler,
+            bind_native,
+        }))
     }
 }

@@ -151,9 +151,10 @@ pub fn wait(thread: &mut Thread, object: Handle, timeout: Option<Duration>) -> R
     thread.set_status_of(data, status);
     monitor.release();
     data.waits.waited.measure(|| {
-    while !data.notified.load(SeqCst) && !thread.is_interrupted() && deadline.is_none_or(|end| Instant::now() < end) {
-        thread.blocking(|| data.wake_up.park(deadline));
-    }
+        while !data.notified.load(SeqCst) && !thread.is_interrupted() && deadline.is_none_or(|end| Instant::now() < end)
+        {
+            thread.blocking(|| data.wake_up.park(deadline));
+        }
     });
     acquire(thread, monitor, object);
     thread.set_status_of(data, Status::Runnable);

@@ -18,7 +18,8 @@ known! {
 const FLAG_CONSTRUCTOR: &str = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
 
 /// The header is one word, as with compact headers, and the collector has the serial one's shape.
-const ON: &str = "CompactStrings UseCompactObjectHeaders UseCompressedClassPointers UseCompressedOops UseSerialGC UseTLAB";
+const ON: &str =
+    "CompactStrings UseCompactObjectHeaders UseCompressedClassPointers UseCompressedOops UseSerialGC UseTLAB";
 const OFF: &str = "CrashOnOutOfMemoryError EnableJVMCI ExplicitGCInvokesConcurrent HeapDumpOnOutOfMemoryError \
     OmitStackTraceInFastThrow PrintGCDetails TieredCompilation UseG1GC UseJVMCICompiler UseLargePages UseNUMA \
     UseParallelGC UseShenandoahGC UseStringDeduplication UseZGC";

@@ -27,7 +27,8 @@ extern "C" fn version() -> usize {
 }
 
 extern "C" fn unsupported() -> usize {
-    let fail = |thread: &mut Thread| errors::UNSUPPORTED_OPERATION.throw(thread, "this management operation is not supported");
+    let fail =
+        |thread: &mut Thread| errors::UNSUPPORTED_OPERATION.throw(thread, "this management operation is not supported");
     Env::current().map_or(0, |env| env.run(fail))
 }
 

@@ -140,13 +140,30 @@ fn new_info(thread: &mut Thread, snapshot: Option<Snapshot>) -> Result<Option<Ha
     let synchronizers = allocate::object_array(thread, &synchronizers)?;
     let (lock, owner) = (wanted.map(|it| it.lock), wanted.and_then(|it| it.owner));
     let arguments = values![
-        object, status, lock, owner, blocked.0, blocked.1, waited.0, waited.1, stack, monitors, depths, synchronizers
+        object,
+        status,
+        lock,
+        owner,
+        blocked.0,
+        blocked.1,
+        waited.0,
+        waited.1,
+        stack,
+        monitors,
+        depths,
+        synchronizers
     ];
     INFO.construct(thread, INFO_CONSTRUCTOR, arguments).map(Some)
 }
 
 /// Without `ids`, of all threads. A negative depth has no limit.
-pub fn dump(thread: &mut Thread, ids: Option<Handle>, monitors: bool, synchronizers: bool, depth: i32) -> Result<Handle> {
+pub fn dump(
+    thread: &mut Thread,
+    ids: Option<Handle>,
+    monitors: bool,
+    synchronizers: bool,
+    depth: i32,
+) -> Result<Handle> {
     let objects = match ids.map(|ids| ids.elements(thread).to_vec()) {
         Some(ids) => threads::with_ids(thread, &ids),
         None => java_threads(thread).into_iter().map(Some).collect(),

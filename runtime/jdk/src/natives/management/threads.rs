@@ -89,5 +89,7 @@ pub fn measure_each(thread: &mut Thread, ids: Handle, results: Handle, meter: Me
 
 /// Running threads would make the sum waver, and it must never fall.
 pub fn allocated_by_all(thread: &mut Thread) -> Result<u64> {
-    Ok(stop_world(thread, |_, world| world.retired_bytes() + world.threads().map(ThreadData::allocated_bytes).sum::<u64>()))
+    Ok(stop_world(thread, |_, world| {
+        world.retired_bytes() + world.threads().map(ThreadData::allocated_bytes).sum::<u64>()
+    }))
 }

@@ -135,7 +135,7 @@ fn park(thread: &mut Thread, _: Handle, is_absolute: bool, time: i64) -> Result<
 
 fn unpark(_: &mut Thread, _: Handle, target: Option<Handle>) -> Result<()> {
     if let Some(data) = target.filter(|&target| THREAD.has_instance(target)).and_then(data_of) {
- data.permit.unpark();
+        data.permit.unpark();
     }
     Ok(())
 }
