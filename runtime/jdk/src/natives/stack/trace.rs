@@ -2,12 +2,13 @@
 
 use tubruk_classfile::Mutf8;
 use tubruk_vm::backtrace::{self, Frame};
-use tubruk_vm::known::{CLASS_LOADER, THREAD};
+use tubruk_vm::known::CLASS_LOADER;
 use tubruk_vm::object::{allocate, string};
 use tubruk_vm::thread::safepoint::stop_world;
 use tubruk_vm::{Handle, Result, Thread, ThreadData, errors, exec, known, vm};
 
 use crate::natives::reflect::class_name;
+use crate::threads;
 
 known! {
     ELEMENT = "java/lang/StackTraceElement" {
@@ -22,9 +23,6 @@ known! {
     }
     CLASS_LOADER {
         field LOADER_NAME: Handle = "name";
-    }
-    THREAD {
-        field THREAD_DATA: usize = "eetop";
     }
 }
 
@@ -94,12 +92,7 @@ pub fn snapshot(thread: &Thread, target: &ThreadData, limit: usize) -> Vec<Frame
 /// The stacks of some `Thread` objects at one moment. A thread that is not alive has none.
 fn snapshots(thread: &mut Thread, objects: &[Option<Handle>], limit: usize) -> Vec<Option<Vec<Frame>>> {
     stop_world(thread, |thread, _| {
-        let of = |object: &Option<Handle>| {
-            let address = object.map(|object| THREAD_DATA.get(object)).filter(|&address| address != 0)?;
-            // SAFETY: the field is zero or the address of the thread's data.
-            Some(snapshot(thread, unsafe { ThreadData::from_address(address) }, limit))
-        };
-        objects.iter().map(of).collect()
+        objects.iter().map(|object| object.and_then(threads::data_of).map(|it| snapshot(thread, it, limit))).collect()
     })
 }
 
