@@ -1,6 +1,6 @@
 //! Field IDs, and access to fields through them.
 
-use tubruk_classfile::{Kind, Mutf8};
+use tubruk_classfile::Kind;
 use tubruk_vm::class::Signature;
 use tubruk_vm::resolve::member::find_field;
 use tubruk_vm::{FieldRef, Handle, Result, Thread, errors};
@@ -18,10 +18,7 @@ pub extern "C" fn field_id<const STATIC: bool>(env: Env, class: Ref, name: Text,
         let fits = |field: &FieldRef| field.is_static() == STATIC;
         let inherited = || class.ancestry().filter_map(|class| class.find_field(signature)).find(fits);
         match find_field(class, signature).filter(fits).or_else(inherited) {
-            None if STATIC => {
-                let holder = class.descriptor();
-                errors::NO_SUCH_FIELD.throw(thread, format_args!("static {}.{name}{descriptor}", Mutf8::new(&holder)))
-            }
+            None if STATIC => errors::NO_SUCH_FIELD.throw(thread, name),
             None => errors::NO_SUCH_FIELD.throw(thread, format_args!("{class}.{name} {descriptor}")),
             found => Ok(found),
         }
