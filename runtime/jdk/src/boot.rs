@@ -7,6 +7,7 @@ use tubruk_vm::{Result, Thread, errors, exec, loader, values};
 use crate::{jni, signals, threads};
 
 tubruk_vm::known! {
+    METHOD_HANDLE_NATIVES = "java/lang/invoke/MethodHandleNatives" {}
     pub SYSTEM = "java/lang/System" {
         method PHASE_1 = "initPhase1" "()V";
         method PHASE_2 = "initPhase2" "(ZZ)I";
@@ -45,7 +46,7 @@ pub fn boot(thread: &mut Thread) -> Result<bool> {
     // An overflowing stack must not be the first to want these.
     initialize(thread, &[&errors::NULL_POINTER, &errors::CLASS_CAST, &errors::ILLEGAL_MONITOR_STATE])?;
     signals::start(thread)?;
-    initialize(thread, &[&known::METHOD_HANDLE, &known::MEMBER_NAME])?;
+    initialize(thread, &[&known::METHOD_HANDLE, &known::MEMBER_NAME, &METHOD_HANDLE_NATIVES])?;
     if PHASE_2.call(thread, values![false, false])?.int() != 0 {
         return Ok(false);
     }
