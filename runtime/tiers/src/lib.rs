@@ -14,7 +14,7 @@ use tubruk_vm::Vm;
 
 /// Gives the VM its compiler, unless it is only to interpret. No thread starts before a method is hot.
 pub fn start(vm: &'static Vm) {
-    if vm.options.mode == Mode::CompileAll || vm.options.mode != Mode::Interpret && vm.options.print_compilation {
+    if vm.options.mode != Mode::Interpret {
         vm.compiler.get_or_init(|| Box::new(policy::Policy));
     }
 }

@@ -1,0 +1,51 @@
+//! What the compiler does to running programs, as `--print-compilation` shows it.
+
+mod common;
+
+use common::{Outcome, compile, jdk_tool, project_file, succeed, tubruk};
+
+const INTERNALS: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
+
+/// `main` and the methods whose names start with `interpreted` are neither compiled nor inlined.
+fn run_logged(class: &str, flags: &[&str]) -> Outcome {
+    let mut command = tubruk();
+    command.args(["-Xbatch", "--print-compilation", INTERNALS]).args(flags);
+    command.args(["interpreted*", "main"].map(|name| format!("-XX:CompileCommand=exclude,{class}::{name}")));
+    succeed(command.arg("-cp").arg(classes(class)).arg(class))
+}
+
+fn classes(class: &str) -> std::path::PathBuf {
+    compile(&[project_file(&format!("tests/compiler/{class}.java"))], &[INTERNALS])
+}
+
+/// What happened to a method, in order: the part of each line after the size of its bytecode.
+fn events<'a>(outcome: &'a Outcome, method: &str) -> Vec<&'a str> {
+    let parts = outcome.stderr.lines().filter_map(|line| line.split_once(" bytes) "));
+    parts.filter(|(head, _)| head.contains(&format!(" {method} "))).map(|(_, event)| event).collect()
+}
+
+#[test]
+fn a_collection_moves_an_object_that_only_a_compiled_frame_refers_to() {
+    let outcome = run_logged("MovedObject", &["-Xmn8m"]);
+    let expected = ["young", "full", "poll"].map(|case| format!("{case}: moved true, value 42\n"));
+    assert_eq!(outcome.stdout, expected.concat());
+    for method in ["MovedObject::acrossCall", "MovedObject::inLoop"] {
+        let events = events(&outcome, method);
+        assert!(matches!(events[..], [only] if only.starts_with("compiled")), "{method}: {events:?}");
+    }
+}
+
+#[test]
+fn methods_change_tier_without_changing_results() {
+    let outcome = run_logged("Tiers", &[]);
+    assert_eq!(outcome.stdout, succeed(jdk_tool("java").arg("-cp").arg(classes("Tiers")).arg("Tiers")).stdout);
+    assert_eq!(events(&outcome, "Tiers::invalidated")[1..], ["deoptimised: a new subtype"]);
+    assert!(events(&outcome, "Tiers::trapped")[1].starts_with("deoptimised: Unreached at Tiers::trapped @ "));
+    assert!(events(&outcome, "Tiers::looping @")[0].starts_with("compiled"));
+    assert_eq!(events(&outcome, "Tiers::main"), [""; 0]);
+}
+
+#[test]
+fn the_interpreter_alone_compiles_nothing() {
+    assert_eq!(run_logged("Tiers", &["-Xint"]).stderr, "");
+}
