@@ -19,6 +19,7 @@ pub use history::MethodState;
 pub use registry::{Bindings, InstallError, install, loop_code};
 pub(crate) use roots::{sweep, visit_roots};
 
+use crate::thread::safepoint::World;
 use crate::{Method, MethodRef, Thread, vm};
 
 /// Why code was discarded.
@@ -27,6 +28,8 @@ pub enum Cause {
     Trap(Trap),
     NewSubtype,
     CallSiteChanged,
+    /// It may have checked an arena ahead of a loop, and an arena has closed.
+    ArenaClosed,
     /// An object or a class that it names is gone.
     Collected,
 }
@@ -78,6 +81,13 @@ pub(crate) fn hot_method(thread: &mut Thread, method: MethodRef) {
 /// May collect. The code that this gives must be entered before the thread's next safepoint.
 pub(crate) fn hot_loop(thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize> {
     compiler_for(method)?.hot_loop(thread, method, bci)
+}
+
+/// Discards code that has a frame, and makes its frames go on in the interpreter.
+pub fn invalidate(_: &World, code: &Code, cause: Cause) {
+    if !code.is_patched() {
+        registry::REGISTRY.lock().invalidate(code.id(), cause);
+    }
 }
 
 /// A frame of `code` has failed a speculation.

@@ -92,7 +92,9 @@ impl Registry {
         self.discarded.push(id);
         // SAFETY: code is freed before the methods that it names.
         let method = unsafe { Method::from_word(code.method()) };
-        method.state().compiled.discards.fetch_add(1, Relaxed);
+        if !matches!(cause, Cause::ArenaClosed) {
+            method.state().compiled.discards.fetch_add(1, Relaxed);
+        }
         match code.loop_entry() {
             Some(bci) => drop(self.loops.remove(&(code.method(), bci))),
             None => method.head.entry.store(tubruk_interpreter::stubs::interpreter_entry(), Release),
