@@ -154,16 +154,16 @@ fn misused_supertype(definition: &Definition) -> Option<String> {
 fn check_permitted(thread: &mut Thread, class: ClassRef, supertype: ClassRef) -> Result<()> {
     let file = supertype.file();
     let Some(mut permitted) = file.permitted_subclasses() else { return Ok(()) };
-    let is_near = class.module() == supertype.module() && (class.is_public() || class.shares_package_with(supertype));
-    if is_near && permitted.any(|index| file.class_name(index) == class.name()) {
+    let message = if class.module() != supertype.module() {
+        format!("Failed same module check: {}", errors::locate_both(thread, class, supertype))
+    } else if !class.is_public() && !class.shares_package_with(supertype) {
+        format!("Failed same package check: non-public subclass {class} is not in the package of {supertype}")
+    } else if !permitted.any(|index| file.class_name(index) == class.name()) {
+        format!("Failed listed permitted subclass check: class {class} is not a permitted subclass of {supertype}")
+    } else {
         return Ok(());
-    }
-    let relation = match (supertype.is_interface(), class.is_interface()) {
-        (false, _) => "inherit from sealed class",
-        (true, false) => "implement sealed interface",
-        (true, true) => "extend sealed interface",
     };
-    errors::INCOMPATIBLE_CLASS_CHANGE.throw(thread, format_args!("class {class} cannot {relation} {supertype}"))
+    errors::INCOMPATIBLE_CLASS_CHANGE.throw(thread, message)
 }
 
 fn duplicate(thread: &mut Thread, loader: &Loader, class: ClassRef) -> Result<ClassRef> {
