@@ -190,3 +190,7 @@ JNIEXPORT void Java_JniData_threads(JNIEnv *env, jclass self, jobject group, job
 }
 
 JNIEXPORT jboolean Java_JniData_isVirtual(JNIEnv *env, jclass self, jobject thread) { return J(IsVirtualThread, thread); }
+
+JNIEXPORT jint Java_JniData_setLocked(JNIEnv *env, jclass self, jobject lock, jboolean locked) {
+    return locked ? J(MonitorEnter, lock) : J(MonitorExit, lock);
+}

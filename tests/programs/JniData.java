@@ -16,6 +16,7 @@ public class JniData {
     static native ByteBuffer buffers(ByteBuffer direct, ByteBuffer heap);
     static native Object define(ClassLoader loader, byte[] bytes);
     static native void threads(ThreadGroup group, Object lock);
+    static native int setLocked(Object lock, boolean locked);
     static native boolean isVirtual(Thread thread);
     static native void addTo(int[] sums, int[] terms);
 
@@ -49,6 +50,11 @@ public class JniData {
         synchronized (lock) {
             System.out.println(((Thread) garbage).getState());
         }
+        Object inner = new Object();
+        synchronized (lock) {
+            setLocked(inner, true);
+        }
+        System.out.println(Thread.holdsLock(lock) + " " + Thread.holdsLock(inner) + " " + setLocked(inner, false));
         System.out.println(isVirtual(Thread.currentThread()) + " " + isVirtual(Thread.ofVirtual().unstarted(() -> {})));
 
         Thread collector = new Thread(() -> {

@@ -9,8 +9,9 @@ use std::ptr::NonNull;
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 use tubruk_boot::{Library, machine};
-use tubruk_vm::errors;
+use tubruk_vm::gc::history;
 use tubruk_vm::object::string;
+use tubruk_vm::{errors, vm};
 
 use crate::jni::env::{Env, Ref};
 use crate::jni::invocation;
@@ -90,6 +91,13 @@ extern "C" fn JVM_NanoTime() -> i64 {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_ActiveProcessorCount() -> i32 {
     system::processor_count() as i32
+}
+
+/// The milliseconds since the last full collection. RMI asks for another when they grow too many.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
+    let last = history::latest(true).map(|collection| collection.ended).unwrap_or_default();
+    vm().started.elapsed().saturating_sub(last).as_millis() as i64
 }
 
 #[unsafe(no_mangle)]
