@@ -89,8 +89,14 @@ public class PlatformBeans {
         ThreadInfo info = THREADS.getThreadInfo(new long[] {thread.threadId()}, true, true)[0];
         print(info.getThreadName(), info.getThreadState(), info.getLockInfo().getClassName(), info.getLockOwnerName(),
             info.getBlockedCount() + info.getWaitedCount() > 0, info.getStackTrace()[0].getMethodName(),
-            Arrays.stream(info.getLockedMonitors()).map(LockInfo::getClassName).toList(),
+            Arrays.stream(info.getLockedMonitors()).map(it -> it.getClassName() + it.getLockedStackFrame()).toList(),
             Arrays.stream(info.getLockedSynchronizers()).map(LockInfo::getClassName).toList());
+    }
+
+    static synchronized Object waitForever(Object monitor) throws Exception {
+        synchronized (monitor) {
+            while (true) monitor.wait();
+        }
     }
 
     static void locks() throws Exception {
@@ -98,9 +104,7 @@ public class PlatformBeans {
         Object outer = new Outer(), inner = new Inner();
         Thread waiter = start("waiter", Thread.State.WAITING, () -> {
             synchronized (outer) {
-                synchronized (inner) {
-                    while (true) inner.wait();
-                }
+                return waitForever(inner);
             }
         });
         describe(waiter);

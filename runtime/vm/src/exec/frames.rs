@@ -20,14 +20,14 @@ pub struct Frame {
 
 /// A frame as the machine has it.
 #[derive(Clone, Copy)]
-enum Physical {
+pub(super) enum Physical {
     Interpreted(tubruk_interpreter::Frame),
     Compiled { site: Site<'static>, frame_pointer: usize },
 }
 
 /// Newest first, without stubs and without the interpreter frames that compiled code has taken over.
 #[inline]
-fn physical_frames(thread: &ThreadData) -> impl Iterator<Item = Physical> + use<> {
+pub(super) fn physical_frames(thread: &ThreadData) -> impl Iterator<Item = Physical> + use<> {
     // SAFETY: the thread is in the runtime or stopped, so its anchor is current and its frames stay.
     unsafe { StackFrames::new(thread.head.anchor.get()) }.filter_map(|frame| match frame {
         StackFrame::Interpreted(frame) => (!frame.is_hidden()).then_some(Physical::Interpreted(frame)),

@@ -2,6 +2,7 @@
 
 mod deoptimize;
 mod frames;
+mod locks;
 mod helpers;
 mod link;
 mod monitors;
@@ -15,6 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tubruk_interpreter::stubs;
 
 pub use frames::{Frame, compiled_code, frames};
+pub use locks::frame_locks;
 pub(crate) use frames::{visit_classes, visit_frames};
 pub(crate) use helpers::new_thread_head;
 pub use prepare::{MethodState, code, existing_code};

@@ -83,8 +83,26 @@ struct Snapshot {
     blocked: (u64, i64),
     waited: (u64, i64),
     frames: Vec<Frame>,
-    monitors: Vec<Option<Handle>>,
+    monitors: Vec<(Option<Handle>, i32)>,
     synchronizers: Vec<Option<Handle>>,
+}
+
+/// With the depth of the frame that locked each. Those of frames beyond `shown` are left out.
+fn held_monitors(thread: &Thread, world: &World, data: &ThreadData, shown: usize) -> Vec<(Option<Handle>, i32)> {
+    let held = monitor::held_by(thread, world, data);
+    let mut is_placed: FxHashMap<_, _> = held.iter().map(|lock| (lock.address(), false)).collect();
+    let visible = exec::frames(data).zip(exec::frame_locks(thread, data)).filter(|it| !it.0.method.is_hidden());
+    let mut monitors = Vec::new();
+    for (depth, (_, locks)) in visible.enumerate() {
+        for lock in locks {
+            if let Some(is_placed) = is_placed.get_mut(&lock.address()) {
+                *is_placed = true;
+                monitors.extend((depth < shown).then_some((Some(lock), depth as i32)));
+            }
+        }
+    }
+    let unplaced = held.into_iter().filter(|lock| !is_placed[&lock.address()]);
+    monitors.into_iter().chain(unplaced.map(|lock| (Some(lock), UNKNOWN_DEPTH))).collect()
 }
 
 fn snapshot(thread: &Thread, world: &World, object: Handle, detail: Detail) -> Option<Snapshot> {
@@ -95,7 +113,7 @@ fn snapshot(thread: &Thread, world: &World, object: Handle, detail: Detail) -> O
         && data.address() != thread.address()
         && exec::frames(data).next().is_some_and(|frame| frame.method.is_native());
     let totals = |it: &Delays| (it.count(), if SHOWS_TIMES.load(Relaxed) { it.time().as_millis() as i64 } else { -1 });
-    let monitors = if detail.monitors { monitor::held_by(thread, world, data) } else { Vec::new() };
+    let monitors = if detail.monitors { held_monitors(thread, world, data, frames.len()) } else { Vec::new() };
     Some(Snapshot {
         object,
         status: if is_in_native { status | IN_NATIVE } else { status },
@@ -103,7 +121,7 @@ fn snapshot(thread: &Thread, world: &World, object: Handle, detail: Detail) -> O
         blocked: totals(&data.waits.blocked),
         waited: totals(&data.waits.waited),
         frames,
-        monitors: monitors.into_iter().rev().map(Some).collect(),
+        monitors,
         synchronizers: Vec::new(),
     })
 }
@@ -135,7 +153,8 @@ fn new_info(thread: &mut Thread, snapshot: Option<Snapshot>) -> Result<Option<Ha
         return Ok(None);
     };
     let stack = stack::elements(thread, &frames)?;
-    let depths = allocate::primitive_array(thread, Kind::Int, &vec![UNKNOWN_DEPTH; monitors.len()])?;
+    let (monitors, depths): (Vec<_>, Vec<_>) = monitors.into_iter().unzip();
+    let depths = allocate::primitive_array(thread, Kind::Int, &depths)?;
     let monitors = allocate::object_array(thread, &monitors)?;
     let synchronizers = allocate::object_array(thread, &synchronizers)?;
     let (lock, owner) = (wanted.map(|it| it.lock), wanted.and_then(|it| it.owner));
