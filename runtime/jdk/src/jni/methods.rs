@@ -100,7 +100,7 @@ unsafe fn invoke(
     arguments.extend(parameters.iter().map(|&kind| unsafe { value_of(thread, kind, source.next(kind)) }));
     match mode {
         _ if method.is_static() => method.dispatch(thread, &arguments),
-        mode::VIRTUAL if method.is_virtual() => method.dispatch(thread, &arguments),
+        mode::VIRTUAL => method.dispatch(thread, &arguments),
         mode::CONSTRUCT => method.invoke(thread, &arguments).map(|_| arguments[0]),
         _ => method.invoke(thread, &arguments),
     }

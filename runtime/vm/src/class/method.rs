@@ -243,6 +243,7 @@ impl Method {
         if let Origin::Linker(linker) = self.origin { Some(linker) } else { None }
     }
 
+    #[inline]
     pub fn is_static(&self) -> bool {
         self.flags & access::STATIC != 0
     }

@@ -38,6 +38,7 @@ impl Value {
     ///
     /// # Safety
     /// If `kind` is `Reference`, `bits` must be zero or an object's present address.
+    #[inline]
     pub unsafe fn from_slot(thread: &Thread, kind: Kind, bits: u64) -> Self {
         match kind {
             Kind::Void => Self::Void,

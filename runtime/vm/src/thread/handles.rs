@@ -20,6 +20,7 @@ pub(super) struct HandleStack {
 }
 
 impl HandleStack {
+    #[inline]
     fn chunks(&self) -> &[&'static Chunk] {
         // SAFETY: only `grow` changes the vector, on the owning thread, and no slice is kept across it.
         unsafe { &*self.chunks.get() }

@@ -243,6 +243,7 @@ impl Thread {
         self.head.exception.get() != 0
     }
 
+    #[inline]
     pub fn exception(&self) -> Option<Handle> {
         // SAFETY: the cell is a root.
         unsafe { self.adopt(self.head.exception.get()) }
