@@ -83,27 +83,32 @@ pub fn elements(thread: &mut Thread, frames: &[Frame]) -> Result<Handle> {
     })
 }
 
-/// The visible frames of this thread or a stopped one. Their classes stay loaded until the current scope ends.
+/// The frames of this thread or a stopped one, hidden ones included, as thread dumps show them. Their classes stay
+/// loaded until the current scope ends.
 pub fn snapshot(thread: &Thread, target: &ThreadData, limit: usize) -> Vec<Frame> {
-    let visible = exec::frames(target).filter(|frame| !frame.method.is_hidden()).take(limit);
-    visible.inspect(|frame| thread.keep(frame.method.holder())).collect()
+    exec::frames(target).take(limit).inspect(|frame| thread.keep(frame.method.holder())).collect()
 }
 
 /// The stacks of some `Thread` objects at one moment. A thread that is not alive has none.
-fn snapshots(thread: &mut Thread, objects: &[Option<Handle>], limit: usize) -> Vec<Option<Vec<Frame>>> {
+fn snapshots(thread: &mut Thread, objects: &[Option<Handle>]) -> Vec<Option<Vec<Frame>>> {
     stop_world(thread, |thread, _| {
-        objects.iter().map(|object| object.and_then(threads::data_of).map(|it| snapshot(thread, it, limit))).collect()
+        objects
+            .iter()
+            .map(|object| object.and_then(threads::data_of).map(|it| snapshot(thread, it, usize::MAX)))
+            .collect()
     })
 }
 
 pub fn of_thread(thread: &mut Thread, object: Handle) -> Result<Option<Handle>> {
-    let frames = snapshots(thread, &[Some(object)], backtrace::MAX_DEPTH).pop().flatten();
-    frames.map(|frames| elements(thread, &frames)).transpose()
+    let Some(mut frames) = snapshots(thread, &[Some(object)]).pop().flatten() else { return Ok(None) };
+    frames.retain(|frame| !frame.method.is_hidden());
+    frames.truncate(backtrace::MAX_DEPTH);
+    elements(thread, &frames).map(Some)
 }
 
 pub fn of_threads(thread: &mut Thread, objects: Handle) -> Result<Handle> {
     let objects = objects.references(thread);
-    let stacks = snapshots(thread, &objects, usize::MAX);
+    let stacks = snapshots(thread, &objects);
     let trace_class = ELEMENT.get(thread)?.array_class(thread)?;
     allocate::array_from(thread, trace_class, stacks, |thread, frames| {
         frames.map(|frames| elements(thread, &frames)).transpose()
