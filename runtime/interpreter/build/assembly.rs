@@ -21,13 +21,17 @@ pub struct MachineCode {
 
 pub struct Output {
     text: String,
+    /// Of each single handler.
     symbols: Vec<String>,
+    /// The symbol for each entry of the table.
+    table: Vec<String>,
 }
 
 /// `Binary(Int, ShiftLeft)` becomes `tubruk_op_binary_int_shift_left`.
-fn symbol(handler: Handler) -> String {
+fn symbol(handlers: &[Handler]) -> String {
     let mut name = String::from("tubruk_op");
-    for letter in format!("{handler:?}").chars().filter(char::is_ascii_alphabetic) {
+    let names: Vec<String> = handlers.iter().map(|handler| format!("{handler:?}")).collect();
+    for letter in names.join("Then").chars().filter(char::is_ascii_alphabetic) {
         if letter.is_ascii_uppercase() {
             name.push('_');
         }
@@ -36,18 +40,37 @@ fn symbol(handler: Handler) -> String {
     name
 }
 
+fn opcodes(context: &Context) -> impl Iterator<Item = Opcode> {
+    let function = &context.func;
+    let instructions = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
+    instructions.map(|instruction| function.dfg.insts[instruction].opcode())
+}
+
+pub fn needs_frame(context: &Context) -> bool {
+    let layout = context.compiled_code().and_then(|code| code.buffer.frame_layout()).expect("it was compiled");
+    layout.frame_to_fp_offset != 0 || opcodes(context).any(|opcode| opcode.is_call() && !opcode.is_return())
+}
+
+pub fn returns(context: &Context) -> bool {
+    opcodes(context).any(|opcode| opcode == Opcode::Return)
+}
+
 impl Output {
     pub fn new() -> Output {
         let text = String::from(".pushsection .text.tubruk_op,\"ax\",%progbits\n");
-        Output { text, symbols: Handler::all().into_iter().map(symbol).collect() }
+        Output {
+            text,
+            symbols: Handler::all().into_iter().map(|handler| symbol(&[handler])).collect(),
+            table: Vec::new(),
+        }
     }
 
-    pub fn add(&mut self, handler: Handler, context: &Context, isa: &dyn TargetIsa) {
+    pub fn add(&mut self, handlers: &[Handler], context: &Context, isa: &dyn TargetIsa) {
         assert!(x86_64::is(isa), "the interpreter has no port to {}", isa.name());
         let (function, buffer) = (&context.func, &context.compiled_code().expect("it was compiled").buffer);
         let references = buffer.relocs().iter().map(|relocation| {
             let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else {
-                panic!("{handler:?} refers to {:?}", relocation.target);
+                panic!("{handlers:?} refers to {:?}", relocation.target);
             };
             let name = match function.params.user_named_funcs()[name].index {
                 RESUME_ENTRY => "tubruk_resume_entry".to_owned(),
@@ -57,15 +80,18 @@ impl Output {
         });
         let mut code = MachineCode { bytes: buffer.data().to_vec(), entry: 0, references: references.collect() };
 
-        let instructions = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
-        let opcodes: Vec<Opcode> = instructions.map(|instruction| function.dfg.insts[instruction].opcode()).collect();
-        let calls = opcodes.iter().any(|opcode| opcode.is_call() && !opcode.is_return());
-        if !calls && buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset == 0) {
-            x86_64::remove_frame(&mut code, opcodes.iter().filter(|opcode| opcode.is_call()).count());
+        if needs_frame(context) {
+            assert!(!returns(context), "{handlers:?} has a frame, so it must not return by itself");
         } else {
-            assert!(!opcodes.contains(&Opcode::Return), "{handler:?} has a frame, so it must not return by itself");
+            x86_64::remove_frame(&mut code, opcodes(context).filter(|opcode| opcode.is_call()).count());
         }
-        self.write(&symbol(handler), &code).expect("a string takes any text");
+        self.write(&symbol(handlers), &code).expect("a string takes any text");
+        self.table.push(symbol(handlers));
+    }
+
+    /// For a handler that has no code.
+    pub fn skip(&mut self) {
+        self.table.extend(self.table.last().cloned());
     }
 
     fn write(&mut self, name: &str, code: &MachineCode) -> std::fmt::Result {
@@ -88,10 +114,10 @@ impl Output {
     }
 
     /// Adds the table of each handler's distance from the table.
-    pub fn finish(mut self, is_used: fn(Handler) -> bool) -> String {
+    pub fn finish(mut self) -> String {
         self.text += ".balign 4\n.globl tubruk_handlers\n.hidden tubruk_handlers\ntubruk_handlers:\n";
-        for (handler, name) in Handler::all().into_iter().zip(&self.symbols) {
-            self.text += &if is_used(handler) { format!(".long {name}-tubruk_handlers\n") } else { ".long 0\n".into() };
+        for name in &self.table {
+            self.text += &format!(".long {name}-tubruk_handlers\n");
         }
         self.text + ".popsection\n"
     }

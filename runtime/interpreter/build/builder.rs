@@ -33,6 +33,10 @@ pub struct Builder<'f> {
     pub slots: Value,
     /// The arguments after those two.
     pub extra: Vec<Value>,
+    /// In a pair, the block of the second operation. It takes the operation and the slots.
+    pub second: Option<Block>,
+    /// The handler keeps its frame.
+    pub has_frame: bool,
     /// Blocks that only jump to another handler. They are filled in last.
     exits: Vec<Exit>,
 }
@@ -82,7 +86,16 @@ impl<'f> Builder<'f> {
         emitter.switch_to_block(entry);
         let parameters = emitter.block_params(entry).to_vec();
         let extra = parameters[2..].to_vec();
-        Builder { emitter, isa, operation: parameters[0], slots: parameters[1], extra, exits: Vec::new() }
+        Builder {
+            emitter,
+            isa,
+            operation: parameters[0],
+            slots: parameters[1],
+            extra,
+            second: None,
+            has_frame: false,
+            exits: Vec::new(),
+        }
     }
 
     pub fn finish(mut self) {
@@ -179,7 +192,24 @@ impl<'f> Builder<'f> {
     pub fn advance(&mut self, bytes: usize) {
         let operation = self.operation;
         let next = self.ins().iadd_imm_s(operation, bytes as i64);
-        self.dispatch(next);
+        let slots = self.slots;
+        match self.second {
+            Some(second) => _ = self.ins().jump(second, &[next.into(), slots.into()]),
+            None => self.dispatch(next),
+        }
+    }
+
+    /// Defines one operation that falls through to another.
+    pub fn pair(&mut self, first: impl FnOnce(&mut Self), second: impl FnOnce(&mut Self)) {
+        let block = self.create_block();
+        let parameters = [(); 2].map(|()| self.append_block_param(block, I64));
+        self.acquire_operands();
+        self.second = Some(block);
+        first(self);
+        self.second = None;
+        self.switch_to_block(block);
+        [self.operation, self.slots] = parameters;
+        second(self);
     }
 
     pub fn dispatch(&mut self, operation: Value) {

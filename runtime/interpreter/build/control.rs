@@ -167,7 +167,11 @@ impl Builder<'_> {
 
     fn return_normally(&mut self, value: Value) {
         let (value, thrown) = (self.pack(value), self.int(I64, 0));
-        self.ins().return_(&[value, thrown]);
+        if self.has_frame {
+            self.leave_method(value, thrown);
+        } else {
+            self.ins().return_(&[value, thrown]);
+        }
     }
 
     pub fn throw(&mut self) {

@@ -15,37 +15,55 @@ mod x86_64;
 
 use std::{env, fs, path::Path};
 
+use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::settings::{Configurable, Flags};
-use cranelift_codegen::{Context, isa};
+use cranelift_codegen::isa::{self, TargetIsa};
+use cranelift_codegen::settings::Flags;
 use cranelift_frontend::FunctionBuilderContext;
 
 use builder::Builder;
 use format::handler::{Comparison, Handler, Number, Operator, Storage, TypeTest};
+use format::pairs::{FIRSTS, SECONDS};
 
 fn main() {
     println!("cargo::rerun-if-changed=build");
     println!("cargo::rerun-if-changed=src/format");
     let target = env::var("TARGET").expect("Cargo names the target");
-    let mut flags = tubruk_emit::flags();
-    flags.enable("enable_verifier").expect("Cranelift knows the setting");
+    let flags = tubruk_emit::flags();
     let isa = isa::lookup_by_name(&target).expect("Cranelift supports the target");
     let isa = isa.finish(Flags::new(flags)).expect("the settings are valid");
 
     let mut output = assembly::Output::new();
-    let mut scratch = FunctionBuilderContext::new();
-    for handler in Handler::all().into_iter().filter(|&handler| is_used(handler)) {
-        let mut context = Context::new();
-        let mut builder = Builder::new(handler, &mut context.func, &mut scratch, &*isa);
-        define(&mut builder, handler);
-        builder.finish();
-        if let Err(error) = context.compile(&*isa, &mut ControlPlane::default()) {
-            panic!("{handler:?}: {:?}", error.inner);
+    for handler in Handler::all() {
+        if is_used(handler) {
+            output.add(&[handler], &compile(&*isa, handler, |b| define(b, handler)), &*isa);
+        } else {
+            output.skip();
         }
-        output.add(handler, &context, &*isa);
+    }
+    for (&first, &second) in FIRSTS.iter().flat_map(|first| SECONDS.iter().map(move |second| (first, second))) {
+        let code = compile(&*isa, first, |b| b.pair(|b| define(b, first), |b| define(b, second)));
+        output.add(&[first, second], &code, &*isa);
     }
     let path = Path::new(&env::var_os("OUT_DIR").expect("Cargo names the output directory")).join("handlers.s");
-    fs::write(path, output.finish(is_used)).expect("the output directory is writable");
+    fs::write(path, output.finish()).expect("the output directory is writable");
+}
+
+/// Only compiling shows whether a handler needs a frame, and one that does must return in another way.
+fn compile(isa: &dyn TargetIsa, handler: Handler, body: impl Fn(&mut Builder)) -> Context {
+    let attempt = |has_frame| {
+        let (mut context, mut scratch) = (Context::new(), FunctionBuilderContext::new());
+        let mut builder = Builder::new(handler, &mut context.func, &mut scratch, isa);
+        builder.has_frame = has_frame;
+        body(&mut builder);
+        builder.finish();
+        if let Err(error) = context.compile(isa, &mut ControlPlane::default()) {
+            panic!("{handler:?}: {:?}", error.inner);
+        }
+        context
+    };
+    let context = attempt(false);
+    if assembly::needs_frame(&context) && assembly::returns(&context) { attempt(true) } else { context }
 }
 
 /// Whether the combination of parameters means anything.

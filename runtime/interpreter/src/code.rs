@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tubruk_abi::call::REGISTER_ARGUMENTS;
-use tubruk_classfile::{Body, Handler, Kind, Method, MethodDescriptor, ReferenceMap};
+use tubruk_classfile::{Body, Handler, InvokeKind, Kind, Method, MethodDescriptor, ReferenceMap};
 
 use crate::format::frame::{AT_LOOP, ENTERING, HIDDEN, HOLDS_OPERANDS, Header, LEAVING, MARKS};
 use crate::format::handler::{Arity, TypeTest};
@@ -58,9 +58,32 @@ pub(crate) struct Site {
     pub offset: u32,
     pub position: u32,
     pub kind: SiteKind,
+    pub neighbours: Neighbours,
     pub threw: AtomicBool,
 }
 
+/// How many words away the operations before and after one start: four bits each, with zero for none or too far.
+#[derive(Clone, Copy)]
+pub(crate) struct Neighbours(u8);
+
+impl Neighbours {
+    #[inline]
+    pub fn new(before: usize, after: usize) -> Self {
+        let field = |words| if words < 16 { words as u8 } else { 0 };
+        Self(field(before) << 4 | field(after))
+    }
+
+    /// In bytes.
+    pub fn before(self) -> Option<usize> {
+        (self.0 >> 4 != 0).then(|| usize::from(self.0 >> 4) * WORD)
+    }
+
+    pub fn after(self) -> Option<usize> {
+        (self.0 & 15 != 0).then(|| usize::from(self.0 & 15) * WORD)
+    }
+}
+
+/// A `u16` is the index of the constant to resolve, which is kept here so that resolution need not decode anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SiteKind {
     /// Not an operation, but the point before the first one of a loop.
@@ -73,17 +96,18 @@ pub(crate) enum SiteKind {
     Plain,
     Branch,
     Switch,
-    Constant,
-    GetField,
-    PutField,
-    GetStatic,
-    PutStatic,
-    New,
-    NewArray,
-    NewMultiArray,
-    Test(TypeTest),
-    Call(Arity),
-    ProfiledCall(Arity),
+    Constant(u16),
+    GetField(u16),
+    PutField(u16),
+    GetStatic(u16),
+    PutStatic(u16),
+    New(u16),
+    NewPrimitiveArray(Kind),
+    NewReferenceArray(u16),
+    NewMultiArray(u16),
+    Test(TypeTest, u16),
+    Call(Arity, InvokeKind, u16),
+    ProfiledCall(Arity, InvokeKind, u16),
     /// The whole of a method without operations of its own.
     Native {
         locked: bool,

@@ -1,25 +1,61 @@
-//! Links in the generated handlers and finds their addresses.
+//! Links in the generated handlers, and finds their addresses and their pairs.
 
 use crate::format::handler::Handler;
+use crate::format::pairs::{ALL_HANDLERS, FIRSTS, SECONDS};
 
 std::arch::global_asm!(include_str!(concat!(env!("OUT_DIR"), "/handlers.s")), options(raw));
 
 unsafe extern "C" {
-    /// Each handler's distance from this table, or zero for a combination that means nothing.
-    safe static tubruk_handlers: [i32; Handler::COUNT];
+    /// Each handler's distance from this table, in increasing order. One without code repeats the distance before it.
+    safe static tubruk_handlers: [i32; ALL_HANDLERS];
+}
+
+/// Each single handler's place in a list.
+const fn places(list: &[Handler]) -> [Option<u8>; Handler::COUNT] {
+    let mut places = [None; Handler::COUNT];
+    let mut place = 0;
+    while place < list.len() {
+        places[list[place].index()] = Some(place as u8);
+        place += 1;
+    }
+    places
+}
+
+static FIRST_PLACES: [Option<u8>; Handler::COUNT] = places(FIRSTS);
+static SECOND_PLACES: [Option<u8>; Handler::COUNT] = places(SECONDS);
+
+#[inline(always)]
+fn address_of(index: usize) -> usize {
+    (tubruk_handlers.as_ptr() as usize).wrapping_add_signed(tubruk_handlers[index] as isize)
 }
 
 impl Handler {
     #[inline(always)]
     pub fn address(self) -> usize {
-        let distance = tubruk_handlers[self.index()];
-        debug_assert_ne!(distance, 0, "{self:?} has no code");
-        (tubruk_handlers.as_ptr() as usize).wrapping_add_signed(distance as isize)
+        address_of(self.index())
     }
+}
 
-    /// The handler at `address`. It searches them all.
-    #[cfg(test)]
-    pub fn at(address: usize) -> Option<Handler> {
-        Handler::all().into_iter().find(|handler| tubruk_handlers[handler.index()] != 0 && handler.address() == address)
-    }
+/// The index of the single handler for an operation that starts with `address`.
+pub fn index_at(address: usize) -> usize {
+    let wanted = address.wrapping_sub(tubruk_handlers.as_ptr() as usize) as i32;
+    let index = tubruk_handlers.partition_point(|&distance| distance < wanted);
+    index.checked_sub(Handler::COUNT).map_or(index, |pair| FIRSTS[pair / SECONDS.len()].index())
+}
+
+#[inline]
+pub fn can_lead(index: usize) -> bool {
+    FIRST_PLACES[index].is_some()
+}
+
+#[inline]
+pub fn can_follow(index: usize) -> bool {
+    SECOND_PLACES[index].is_some()
+}
+
+/// The address of the handler that does the work of two, given their indices.
+#[inline]
+pub fn pair(first: usize, second: usize) -> Option<usize> {
+    let (first, second) = (usize::from(FIRST_PLACES[first]?), usize::from(SECOND_PLACES[second]?));
+    Some(address_of(Handler::COUNT + first * SECONDS.len() + second))
 }

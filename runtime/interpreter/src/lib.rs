@@ -21,6 +21,6 @@ pub use code::{Catch, Code};
 pub use format::frame::Service;
 pub use format::handler::Linker;
 pub use frame::Frame;
-pub use link::{Callee, Link, NativeFunction};
+pub use link::{Callee, Link, NativeFunction, Unresolved};
 pub use profile::{BranchProfile, CallProfile, Profile, SeenClasses, TypeProfile};
 pub use resume::{Activation, rebuild};

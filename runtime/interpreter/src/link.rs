@@ -3,16 +3,17 @@
 //! Threads may race to do so, and then write the same operands. The handler is written last, with release order.
 
 use std::mem::offset_of;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI16, AtomicU32, AtomicUsize};
 
 use tubruk_abi::Completion;
-use tubruk_classfile::Kind;
+use tubruk_classfile::{Instruction, Kind};
 
-use crate::code::{Code, SiteKind};
+use crate::code::{Code, Neighbours, Site, SiteKind};
 use crate::format::handler::{Access, Arity, Dispatch, Handler};
 use crate::format::operands::{GUARD_UNIT, Linked, Native, ProfiledCall, Static, Wide};
 use crate::frame::Frame;
+use crate::handlers;
 use crate::translate::storage;
 
 /// What a native method runs: `(thread, the frame's slots, data)`. The slots hold the arguments, and are roots.
@@ -105,6 +106,27 @@ impl Rewrite {
         self.set_u32(offset_of!(Linked, target), target);
     }
 
+    fn handler(&self) -> &AtomicUsize {
+        self.field(0)
+    }
+
+    /// Sets the handler, and pairs it with those of its neighbours. A handler that can pair is never replaced by one with
+    /// another meaning, so a race can at worst lose a pair.
+    fn install(&self, handler: Handler, neighbours: Neighbours) {
+        let index = handler.index();
+        let index_of = |operation: &Rewrite| handlers::index_at(operation.handler().load(Acquire));
+        let after = neighbours.after().filter(|_| handlers::can_lead(index)).map(|bytes| Rewrite(self.0 + bytes));
+        let leading = after.and_then(|after| handlers::pair(index, index_of(&after)));
+        self.handler().store(leading.unwrap_or(handler.address()), Release);
+
+        let before = neighbours.before().filter(|_| handlers::can_follow(index)).map(|bytes| Rewrite(self.0 - bytes));
+        if let Some(before) = before
+            && let Some(following) = handlers::pair(index_of(&before), index)
+        {
+            before.handler().store(following, Release);
+        }
+    }
+
     /// Puts `handler` behind `guard`, if it is `needed`.
     fn guard(&self, needed: bool, guard: Handler, handler: Handler) -> Handler {
         if !needed {
@@ -144,54 +166,103 @@ fn access(volatile: bool) -> Access {
     if volatile { Access::Volatile } else { Access::Plain }
 }
 
+/// An operation that asks to be resolved.
+pub struct Unresolved<'a> {
+    site: &'a Site,
+    rewrite: Rewrite,
+}
+
 impl Code {
-    /// Rewrites the operation at which `frame` is suspended. The link must suit its instruction.
-    pub fn link(&self, frame: Frame, link: Link) {
+    /// The operation at which `frame` is suspended.
+    #[inline]
+    pub fn unresolved(&self, frame: Frame) -> Unresolved<'_> {
         let site = self.site(frame).expect("an unresolved operation has a site");
-        let rewrite = Rewrite(self.start() + site.offset as usize);
+        Unresolved { site, rewrite: Rewrite(self.start() + site.offset as usize) }
+    }
+}
+
+impl Unresolved<'_> {
+    #[inline]
+    pub fn position(&self) -> u32 {
+        self.site.position
+    }
+
+    /// The instruction, as far as resolving it needs. `None` in a method without bytecode.
+    #[inline(always)]
+    pub fn instruction(&self) -> Option<Instruction<'static>> {
+        Some(match self.site.kind {
+            SiteKind::Constant(index) => Instruction::LoadConstant { index, wide: false },
+            SiteKind::GetField(index) => Instruction::GetField(index),
+            SiteKind::PutField(index) => Instruction::PutField(index),
+            SiteKind::GetStatic(index) => Instruction::GetStatic(index),
+            SiteKind::PutStatic(index) => Instruction::PutStatic(index),
+            SiteKind::New(index) => Instruction::New(index),
+            SiteKind::NewPrimitiveArray(kind) => Instruction::NewPrimitiveArray(kind),
+            SiteKind::NewReferenceArray(index) => Instruction::NewReferenceArray(index),
+            SiteKind::NewMultiArray(index) => Instruction::NewMultiArray { index, dimensions: 0 },
+            SiteKind::Test(_, index) => Instruction::CheckCast(index),
+            SiteKind::Call(_, kind, index) | SiteKind::ProfiledCall(_, kind, index) => {
+                Instruction::Invoke { kind, index }
+            }
+            SiteKind::Native { .. } => return None,
+            _ => Instruction::Illegal,
+        })
+    }
+
+    /// Rewrites the operation. The link must suit its instruction.
+    #[inline]
+    pub fn link(self, link: Link) {
+        let Unresolved { site, rewrite } = self;
         let handler = match (site.kind, link) {
-            (which @ (SiteKind::GetField | SiteKind::PutField), Link::Field { offset, kind, volatile }) => {
+            (which @ (SiteKind::GetField(_) | SiteKind::PutField(_)), Link::Field { offset, kind, volatile }) => {
                 rewrite.set_target(offset);
-                let family = if which == SiteKind::GetField { Handler::GetField } else { Handler::PutField };
+                let family = if matches!(which, SiteKind::GetField(_)) { Handler::GetField } else { Handler::PutField };
                 family(storage(kind), access(volatile))
             }
             (
-                which @ (SiteKind::GetStatic | SiteKind::PutStatic),
+                which @ (SiteKind::GetStatic(_) | SiteKind::PutStatic(_)),
                 Link::Static { class, offset, kind, volatile, initializing },
             ) => {
                 rewrite.set_target(class);
                 rewrite.set_u32(offset_of!(Static, offset), offset);
-                let family = if which == SiteKind::GetStatic { Handler::GetStatic } else { Handler::PutStatic };
+                let family =
+                    if matches!(which, SiteKind::GetStatic(_)) { Handler::GetStatic } else { Handler::PutStatic };
                 rewrite.guard(initializing, Handler::GuardClass, family(storage(kind), access(volatile)))
             }
-            (SiteKind::Constant, Link::Constant(bits)) => {
+            (SiteKind::Constant(_), Link::Constant(bits)) => {
                 rewrite.set_word(offset_of!(Wide, value), bits as usize);
                 Handler::WideConstant
             }
-            (SiteKind::Constant, Link::Root(root)) => {
+            (SiteKind::Constant(_), Link::Root(root)) => {
                 rewrite.set_word(offset_of!(Wide, value), root);
                 Handler::Root
             }
-            (SiteKind::New, Link::New { class, initializing }) => {
+            (SiteKind::New(_), Link::New { class, initializing }) => {
                 rewrite.set_target(class);
                 rewrite.guard(initializing, Handler::GuardClass, Handler::New)
             }
-            (which @ (SiteKind::NewArray | SiteKind::NewMultiArray | SiteKind::Test(_)), Link::Class(class)) => {
+            (
+                which @ (SiteKind::NewPrimitiveArray(_)
+                | SiteKind::NewReferenceArray(_)
+                | SiteKind::NewMultiArray(_)
+                | SiteKind::Test(..)),
+                Link::Class(class),
+            ) => {
                 rewrite.set_target(class);
                 match which {
-                    SiteKind::Test(test) => Handler::Test(test),
-                    SiteKind::NewArray => Handler::NewArray,
+                    SiteKind::Test(test, _) => Handler::Test(test),
+                    SiteKind::NewPrimitiveArray(_) | SiteKind::NewReferenceArray(_) => Handler::NewArray,
                     _ => Handler::NewMultiArray,
                 }
             }
             (
-                SiteKind::Call(arity),
+                SiteKind::Call(arity, ..),
                 Link::Call {
                     callee: callee @ (Callee::Static { .. } | Callee::Direct { .. } | Callee::ObjectConstructor),
                     checked: None,
                 },
             ) => rewrite.call(callee, arity, false),
-            (SiteKind::ProfiledCall(arity), Link::Call { callee, checked }) => {
+            (SiteKind::ProfiledCall(arity, ..), Link::Call { callee, checked }) => {
                 let handler = rewrite.call(callee, arity, true);
                 if let Some(interface) = checked {
                     rewrite.set_u32(offset_of!(ProfiledCall, extra) + size_of::<u32>(), interface);
@@ -205,6 +276,6 @@ impl Code {
             }
             (kind, link) => panic!("{link:?} does not suit {kind:?}"),
         };
-        rewrite.field::<AtomicUsize>(0).store(handler.address(), Release);
+        rewrite.install(handler, site.neighbours);
     }
 }

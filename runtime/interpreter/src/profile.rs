@@ -57,14 +57,14 @@ impl Code {
     pub fn forget_classes(&self, is_unloaded: impl Fn(u32) -> bool) {
         for site in &self.sites {
             match site.kind {
-                SiteKind::Test(_) => {
+                SiteKind::Test(..) => {
                     // SAFETY: the operation has this layout, and no thread is running.
                     let test = unsafe { &mut *self.operation::<Test>(site.offset) };
                     if test.seen > MANY_CLASSES && is_unloaded(test.seen) {
                         test.seen = MANY_CLASSES;
                     }
                 }
-                SiteKind::ProfiledCall(_) => {
+                SiteKind::ProfiledCall(..) => {
                     // SAFETY: as above.
                     let call = unsafe { &mut *self.operation::<ProfiledCall>(site.offset) };
                     for (class, count) in call.classes.iter_mut().zip(&mut call.counts) {
@@ -93,7 +93,7 @@ impl Profile<'_> {
     pub fn is_unresolved(&self, position: u32) -> bool {
         self.site(position).is_some_and(|site| {
             let unresolved = match site.kind {
-                SiteKind::Test(test) if test != TypeTest::ArrayStore => Handler::UnresolvedTest(test),
+                SiteKind::Test(test, _) if test != TypeTest::ArrayStore => Handler::UnresolvedTest(test),
                 _ => Handler::Resolve,
             };
             self.read::<usize>(site.offset) == unresolved.address()
@@ -127,10 +127,10 @@ impl Profile<'_> {
     pub fn call(&self, position: u32) -> Option<CallProfile> {
         let site = self.site(position)?;
         match site.kind {
-            SiteKind::Call(_) => {
+            SiteKind::Call(..) => {
                 Some(CallProfile { count: self.read::<Call>(site.offset).count, ..Default::default() })
             }
-            SiteKind::ProfiledCall(_) => {
+            SiteKind::ProfiledCall(..) => {
                 let ProfiledCall { count, classes, counts, .. } = self.read(site.offset);
                 let receivers = classes.into_iter().zip(counts).filter(|&(class, _)| class != 0).collect();
                 Some(CallProfile { count: counts.into_iter().fold(count, u32::saturating_add), receivers })
@@ -140,7 +140,7 @@ impl Profile<'_> {
     }
 
     pub fn types(&self, position: u32) -> Option<TypeProfile> {
-        let site = self.site(position).filter(|site| matches!(site.kind, SiteKind::Test(_)))?;
+        let site = self.site(position).filter(|site| matches!(site.kind, SiteKind::Test(..)))?;
         let Test { seen, null_seen, .. } = self.read(site.offset);
         let classes = match seen {
             0 => SeenClasses::None,

@@ -1,7 +1,7 @@
 //! A method's instructions as the interpreter and the compiler see them: without `jsr` and `ret`.
 
 use super::Instruction;
-use super::decode::{Raw, decode, decode_all};
+use super::decode::{Raw, decode, decode_all, skip_straight};
 use super::subroutines::Inlined;
 use crate::{ClassFile, Code, Handler, Method};
 
@@ -61,8 +61,13 @@ impl<'a> Body<'a> {
     }
 
     /// The instruction at `position`, and the next one's position.
-    #[inline]
     pub fn at(&self, position: u32) -> (Instruction<'_>, u32) {
+        self.at_inline(position)
+    }
+
+    /// [`Body::at`] for a hot loop, whose own match on the instruction then merges with the decoder's.
+    #[inline(always)]
+    pub fn at_inline(&self, position: u32) -> (Instruction<'_>, u32) {
         match &self.inlined {
             Some(inlined) => (inlined.instruction(self.code.bytes, position), position + 1),
             None => match decode(self.code.bytes, position) {
@@ -75,6 +80,17 @@ impl<'a> Body<'a> {
     /// Every instruction with its position.
     pub fn instructions(&self) -> impl Iterator<Item = (u32, Instruction<'_>)> {
         self.range(0, self.end())
+    }
+
+    /// Every branch, switch and monitor instruction with its position, and maybe others. It is quicker than decoding all.
+    pub fn control_instructions(&self) -> impl Iterator<Item = (u32, Instruction<'_>)> {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let position = if self.has_subroutines() { next } else { skip_straight(self.code.bytes, next) };
+            let instruction;
+            (instruction, next) = (position < self.end()).then(|| self.at(position))?;
+            Some((position, instruction))
+        })
     }
 
     /// The instructions from `start` up to `end`, with their positions.

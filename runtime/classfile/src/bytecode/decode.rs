@@ -17,13 +17,39 @@ pub(crate) enum Raw<'a> {
 const KINDS: [Kind; 8] = [Int, Long, Float, Double, Reference, Byte, Char, Short];
 
 /// The instruction at `bci` and where the next one starts. A malformed one is `Illegal` and ends the code.
-#[inline]
+#[inline(always)]
 pub(crate) fn decode(code: &[u8], bci: u32) -> (Raw<'_>, u32) {
     let mut reader = Reader::new(code, bci as usize);
     match read(&mut reader, bci) {
         Ok(raw) => (raw, reader.position as u32),
         Err(Truncated) => (Raw::Plain(Instruction::Illegal), code.len() as u32),
     }
+}
+
+/// The length of an instruction that neither jumps nor uses a monitor, and zero for the rest and for `wide`.
+const STRAIGHT_LENGTHS: [u8; 256] = {
+    let (mut lengths, mut opcode) = ([0; 256], 0);
+    while opcode < lengths.len() {
+        lengths[opcode] = match opcode {
+            16 | 18 | 21..=25 | 54..=58 | 188 => 2,
+            17 | 19 | 20 | 132 | 178..=184 | 187 | 189 | 192 | 193 => 3,
+            197 => 4,
+            185 | 186 => 5,
+            153..=171 | 194.. => 0,
+            _ => 1,
+        };
+        opcode += 1;
+    }
+    lengths
+};
+
+/// The bci of the first instruction from `bci` on that may jump or use a monitor, or one past the code.
+#[inline]
+pub(crate) fn skip_straight(code: &[u8], mut bci: u32) -> u32 {
+    while let Some(length @ 1..) = code.get(bci as usize).map(|&opcode| STRAIGHT_LENGTHS[usize::from(opcode)]) {
+        bci += u32::from(length);
+    }
+    bci
 }
 
 /// Each instruction with its bci and the next one's.
@@ -75,7 +101,9 @@ fn read<'a>(reader: &mut Reader<'a>, bci: u32) -> Result<Raw<'a>, Truncated> {
             I::Convert { from: KINDS[source], to: KINDS[other + usize::from(other >= source)] }
         }
         145..=147 => I::Convert { from: Int, to: [Byte, Char, Short][from(145)] },
-        148..=152 => I::Compare { kind: [Long, Float, Float, Double, Double][from(148)], unordered: [1, -1][from(148) % 2] },
+        148..=152 => {
+            I::Compare { kind: [Long, Float, Float, Double, Double][from(148)], unordered: [1, -1][from(148) % 2] }
+        }
         153..=158 => I::If { kind: Int, cond: Condition::ALL[from(153)], target: near(reader)? },
         159..=164 => I::IfCompare { kind: Int, cond: Condition::ALL[from(159)], target: near(reader)? },
         165..=166 => I::IfCompare { kind: Reference, cond: Condition::ALL[from(165)], target: near(reader)? },

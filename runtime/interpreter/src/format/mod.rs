@@ -5,3 +5,4 @@
 pub mod frame;
 pub mod handler;
 pub mod operands;
+pub mod pairs;

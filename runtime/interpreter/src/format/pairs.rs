@@ -3,7 +3,7 @@
 //! Only the first operation's handler changes. The second stays as it is, for branches and for its own slow paths.
 
 use super::handler::Access::Plain;
-use super::handler::Comparison::{Int, IntImmediate, Long, LongImmediate};
+use super::handler::Comparison::{Int, IntImmediate, LongImmediate};
 use super::handler::Direction::Forward;
 use super::handler::Handler::{self, *};
 use super::handler::Relation::*;
@@ -17,11 +17,11 @@ pub const FIRSTS: &[Handler] = &[
     GetField(Storage::Int, Plain),
     GetField(Storage::Boolean, Plain),
     GetStatic(Storage::Reference, Plain),
+    GetStatic(Storage::Boolean, Plain),
     PutField(Storage::Reference, Plain),
     PutField(Storage::Int, Plain),
     ArrayLength,
     LoadElement(Storage::Reference),
-    LoadElement(Storage::Int),
     LoadElement(Storage::Byte),
     Binary(Number::Int, Operator::Add),
     BinaryImmediate(Number::Int, Operator::Add),
@@ -29,8 +29,14 @@ pub const FIRSTS: &[Handler] = &[
     Test(TypeTest::CheckCast),
     Test(TypeTest::InstanceOf),
     Branch(IntImmediate, Equal, Forward),
+    Branch(IntImmediate, NotEqual, Forward),
     Branch(LongImmediate, Equal, Forward),
     Branch(Int, GreaterOrEqual, Forward),
+    Call(Dispatch::Static, Arity::One),
+    Call(Dispatch::Static, Arity::Two),
+    Call(Dispatch::Final, Arity::One),
+    Call(Dispatch::Virtual, Arity::One),
+    Call(Dispatch::Virtual, Arity::Two),
 ];
 
 /// The operations that most often follow one.
@@ -43,20 +49,23 @@ pub const SECONDS: &[Handler] = &[
     PutField(Storage::Int, Plain),
     ArrayLength,
     LoadElement(Storage::Reference),
-    LoadElement(Storage::Int),
+    LoadElement(Storage::Byte),
     Binary(Number::Int, Operator::Add),
     BinaryImmediate(Number::Int, Operator::Add),
+    BinaryImmediate(Number::Int, Operator::And),
     Branch(IntImmediate, Equal, Forward),
     Branch(IntImmediate, NotEqual, Forward),
     Branch(LongImmediate, Equal, Forward),
     Branch(LongImmediate, NotEqual, Forward),
-    Branch(Int, NotEqual, Forward),
+    Branch(Int, Less, Forward),
     Branch(Int, GreaterOrEqual, Forward),
-    Branch(Long, NotEqual, Forward),
     IncrementAndLoop,
     Return(Storage::Long),
     ReturnConstant,
+    Call(Dispatch::Static, Arity::One),
     Call(Dispatch::Static, Arity::Two),
+    Call(Dispatch::Final, Arity::One),
+    Call(Dispatch::Final, Arity::Two),
     Call(Dispatch::Virtual, Arity::One),
     Call(Dispatch::Virtual, Arity::Two),
 ];

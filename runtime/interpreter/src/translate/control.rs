@@ -107,7 +107,7 @@ impl Translator<'_> {
         if self.return_early(target) {
             return;
         }
-        let (handler, operands) = match (self.previous, self.direction(target)) {
+        let (handler, operands) = match (*self.previous(), self.direction(target)) {
             (Previous::Increment { offset, counter, increment }, Direction::Backward) => {
                 self.fuse_with(offset);
                 (Handler::IncrementAndLoop, Jump { counter, increment, ..Default::default() })
@@ -120,7 +120,7 @@ impl Translator<'_> {
 
     /// A branch on one value.
     pub(super) fn branch_on_zero(&mut self, kind: Kind, condition: Condition, target: u32) {
-        let (comparison, left, right) = match self.previous {
+        let (comparison, left, right) = match *self.previous() {
             Previous::Compare { offset, comparison, left, right } => {
                 self.fuse_with(offset);
                 (comparison, left, right)

@@ -1,7 +1,7 @@
 //! Translating the instructions that stay within a block.
 
 use tubruk_abi::call::REGISTER_ARGUMENTS;
-use tubruk_classfile::{BinaryOp, Condition, Constant, Instruction, InvokeKind, Kind};
+use tubruk_classfile::{BinaryOp, Condition, Constant, Instruction, InvokeKind, Kind, MethodDescriptor};
 
 use super::{Location, Previous, Translator};
 use crate::code::SiteKind;
@@ -69,17 +69,18 @@ fn slots(a: Slot, b: Slot, c: Slot) -> Slots {
 }
 
 impl Translator<'_> {
-    #[inline]
-    pub(super) fn instruction(&mut self, instruction: Instruction) {
+    /// Yields whether control falls through.
+    #[inline(always)]
+    pub(super) fn instruction(&mut self, instruction: Instruction) -> bool {
         use Instruction as I;
         match instruction {
             I::Nop => {}
             I::ConstNull => self.push(Location::Constant(0), Kind::Reference),
-            I::ConstInt(value) => self.constant(Constant::Integer(value), instruction),
-            I::ConstLong(value) => self.constant(Constant::Long(value), instruction),
-            I::ConstFloat(value) => self.constant(Constant::Float(value), instruction),
-            I::ConstDouble(value) => self.constant(Constant::Double(value), instruction),
-            I::LoadConstant { index, .. } => self.constant(self.body.class().constant(index), instruction),
+            I::ConstInt(value) => self.push(Location::Constant(value.into()), Kind::Int),
+            I::ConstLong(value) => self.constant(Constant::Long(value), 0),
+            I::ConstFloat(value) => self.constant(Constant::Float(value), 0),
+            I::ConstDouble(value) => self.constant(Constant::Double(value), 0),
+            I::LoadConstant { index, .. } => self.constant(self.body.class().constant(index), index),
             I::Load { kind, index } => self.push(Location::Slot(index), kind),
             I::Store { kind, index } => self.store(index, kind),
             I::Increment { index, amount } => self.increment(index, amount),
@@ -112,42 +113,40 @@ impl Translator<'_> {
             I::ArrayStore(kind) => self.store_element(kind),
             I::GetField(index) => {
                 let operands = Field { value: self.own_slot(1), object: self.operand(1), ..Default::default() };
-                self.consume(SiteKind::GetField, Handler::Resolve, operands, 1, self.field_kind(index));
+                self.consume(SiteKind::GetField(index), Handler::Resolve, operands, 1, self.field_kind(index));
             }
             I::PutField(index) => {
                 let width = self.field_kind(index).slots();
                 let operands =
                     Field { value: self.operand(width), object: self.operand(width + 1), ..Default::default() };
-                self.consume(SiteKind::PutField, Handler::Resolve, operands, width + 1, Kind::Void);
+                self.consume(SiteKind::PutField(index), Handler::Resolve, operands, width + 1, Kind::Void);
             }
             I::GetStatic(index) => {
                 let operands = Static { value: self.own_slot(0), ..Default::default() };
-                self.consume(SiteKind::GetStatic, Handler::Resolve, operands, 0, self.field_kind(index));
+                self.consume(SiteKind::GetStatic(index), Handler::Resolve, operands, 0, self.field_kind(index));
             }
             I::PutStatic(index) => {
                 let width = self.field_kind(index).slots();
                 let operands = Static { value: self.operand(width), ..Default::default() };
-                self.consume(SiteKind::PutStatic, Handler::Resolve, operands, width, Kind::Void);
+                self.consume(SiteKind::PutStatic(index), Handler::Resolve, operands, width, Kind::Void);
             }
 
-            I::Invoke { kind, .. } => self.invoke(kind, instruction),
-            I::New(_) => {
+            I::Invoke { kind, index } => self.invoke(kind, index),
+            I::New(index) => {
                 let operands = Linked { value: self.own_slot(0), ..Default::default() };
-                self.consume(SiteKind::New, Handler::Resolve, operands, 0, Kind::Reference);
+                self.consume(SiteKind::New(index), Handler::Resolve, operands, 0, Kind::Reference);
             }
-            I::NewPrimitiveArray(_) | I::NewReferenceArray(_) => {
-                let operands =
-                    NewArray { destination: self.own_slot(1), length: self.operand(1), ..Default::default() };
-                self.consume(SiteKind::NewArray, Handler::Resolve, operands, 1, Kind::Reference);
-            }
-            I::NewMultiArray { dimensions, .. } => self.new_multi_array(dimensions.into()),
-            I::CheckCast(_) => self.test(TypeTest::CheckCast, Kind::Reference),
-            I::InstanceOf(_) => self.test(TypeTest::InstanceOf, Kind::Int),
+            I::NewPrimitiveArray(kind) => self.new_array(SiteKind::NewPrimitiveArray(kind)),
+            I::NewReferenceArray(index) => self.new_array(SiteKind::NewReferenceArray(index)),
+            I::NewMultiArray { index, dimensions } => self.new_multi_array(index, dimensions.into()),
+            I::CheckCast(index) => self.test(index, TypeTest::CheckCast, Kind::Reference),
+            I::InstanceOf(index) => self.test(index, TypeTest::InstanceOf, Kind::Int),
             I::MonitorEnter => self.monitor(Handler::MonitorEnter),
             I::MonitorExit => self.monitor(Handler::MonitorExit),
             // Resolving it throws.
             I::Illegal => self.consume(SiteKind::Plain, Handler::Resolve, Slots::default(), 0, Kind::Void),
         }
+        instruction.falls_through()
     }
 
     /// Emits an operation with a site, and applies its effect on the stack.
@@ -161,8 +160,8 @@ impl Translator<'_> {
         Kind::of(self.body.class().member_ref(index).descriptor)
     }
 
-    #[inline]
-    fn constant(&mut self, constant: Constant, instruction: Instruction) {
+    /// `index` matters only for a constant that needs resolution.
+    fn constant(&mut self, constant: Constant, index: u16) {
         let (bits, kind) = match constant {
             Constant::Integer(value) => (value.into(), Kind::Int),
             Constant::Long(value) => (value, Kind::Long),
@@ -170,8 +169,12 @@ impl Translator<'_> {
             Constant::Double(value) => (value.to_bits() as i64, Kind::Double),
             _ => {
                 let operands = Wide { destination: self.own_slot(0), ..Default::default() };
-                let result = instruction.stack_effect(self.body.class()).result;
-                return self.consume(SiteKind::Constant, Handler::Resolve, operands, 0, result);
+                let result = if let Constant::Dynamic { descriptor, .. } = constant {
+                    Kind::of(descriptor)
+                } else {
+                    Kind::Reference
+                };
+                return self.consume(SiteKind::Constant(index), Handler::Resolve, operands, 0, result);
             }
         };
         self.push(Location::Constant(bits), kind);
@@ -181,7 +184,7 @@ impl Translator<'_> {
         self.release_locals(counter, Kind::Int);
         let operands = Immediate { handler: 0, destination: counter, source: counter, value: increment.into() };
         let offset = self.output.emit(Handler::BinaryImmediate(Number::Int, Operator::Add), operands);
-        self.current = Previous::Increment { offset, counter, increment };
+        self.leave_for_next(Previous::Increment { offset, counter, increment });
     }
 
     fn unary(&mut self, handler: Handler, from: Kind, to: Kind) {
@@ -237,7 +240,7 @@ impl Translator<'_> {
         let operands = slots(self.own_slot(2 * width), left, self.operand(width));
         let offset = self.output.emit(Handler::Compare(comparison), operands);
         self.produced(offset, 2 * width, Kind::Int);
-        self.current = Previous::Compare { offset: start, comparison, left, right };
+        self.leave_for_next(Previous::Compare { offset: start, comparison, left, right });
     }
 
     fn store_element(&mut self, kind: Kind) {
@@ -248,7 +251,7 @@ impl Translator<'_> {
             Kind::Reference => {
                 let operands = Test { destination: array, object: value, class: index.into(), ..Default::default() };
                 let test = TypeTest::ArrayStore;
-                self.consume(SiteKind::Test(test), Handler::Test(test), operands, popped, Kind::Void);
+                self.consume(SiteKind::Test(test, 0), Handler::Test(test), operands, popped, Kind::Void);
             }
             Kind::Byte => {
                 let operands = StoreByte { handler: 0, value, array, index, boolean_class: self.boolean_class };
@@ -258,9 +261,11 @@ impl Translator<'_> {
         }
     }
 
-    fn invoke(&mut self, kind: InvokeKind, instruction: Instruction) {
-        let effect = instruction.stack_effect(self.body.class());
-        let count = effect.pops;
+    fn invoke(&mut self, kind: InvokeKind, index: u16) {
+        let mut parameters = MethodDescriptor::new(self.body.class().member_ref(index).descriptor).parameters();
+        let count = parameters
+            .by_ref()
+            .fold(kind.has_receiver().into(), |count, parameter| parameter.kind.slots().saturating_add(count));
         for argument in (1..=count).rev() {
             self.operand(argument);
         }
@@ -268,8 +273,8 @@ impl Translator<'_> {
         let is_plain = kind == InvokeKind::Static || kind == InvokeKind::Special && !self.body.class().is_interface();
         let arity = Arity::of(count.into());
         let (site, list) = match is_plain {
-            true => (SiteKind::Call(arity), CALL_ARGUMENTS),
-            false => (SiteKind::ProfiledCall(arity), PROFILED_CALL_ARGUMENTS),
+            true => (SiteKind::Call(arity, kind, index), CALL_ARGUMENTS),
+            false => (SiteKind::ProfiledCall(arity, kind, index), PROFILED_CALL_ARGUMENTS),
         };
         self.output.add_site(self.position, site);
         let offset = self.output.emit(Handler::Resolve, Linked { value: self.own_slot(count), ..Default::default() });
@@ -285,20 +290,25 @@ impl Translator<'_> {
             entry += size_of::<Slot>();
         }
         self.observe_site(offset);
-        self.produced(offset, count, effect.result);
+        self.produced(offset, count, parameters.return_type().kind);
     }
 
-    fn new_multi_array(&mut self, dimensions: u16) {
+    fn new_array(&mut self, site: SiteKind) {
+        let operands = NewArray { destination: self.own_slot(1), length: self.operand(1), ..Default::default() };
+        self.consume(site, Handler::Resolve, operands, 1, Kind::Reference);
+    }
+
+    fn new_multi_array(&mut self, index: u16, dimensions: u16) {
         (self.depth(dimensions)..self.stack.len()).for_each(|depth| self.settle(depth));
         let lengths = self.own_slot(dimensions);
         let operands =
             NewMultiArray { destination: lengths, lengths, dimensions: dimensions.into(), ..Default::default() };
-        self.consume(SiteKind::NewMultiArray, Handler::Resolve, operands, dimensions, Kind::Reference);
+        self.consume(SiteKind::NewMultiArray(index), Handler::Resolve, operands, dimensions, Kind::Reference);
     }
 
-    fn test(&mut self, test: TypeTest, result: Kind) {
+    fn test(&mut self, index: u16, test: TypeTest, result: Kind) {
         let operands = Test { destination: self.own_slot(1), object: self.operand(1), ..Default::default() };
-        self.consume(SiteKind::Test(test), Handler::UnresolvedTest(test), operands, 1, result);
+        self.consume(SiteKind::Test(test, index), Handler::UnresolvedTest(test), operands, 1, result);
     }
 
     fn monitor(&mut self, handler: Handler) {

@@ -81,9 +81,10 @@ struct Translator<'a> {
     pending: BinaryHeap<Reverse<u32>>,
     stack: SmallVec<[Location; 16]>,
     position: u32,
-    /// What the previous instruction left, and what the current one leaves.
+    next: u32,
+    /// What an instruction left, and the position of the one that may use it.
     previous: Previous,
-    current: Previous,
+    previous_for: u32,
     watched: u32,
     observation: Observation,
 }
@@ -160,7 +161,8 @@ impl<'a> Translator<'a> {
             stack: SmallVec::new(),
             position: 0,
             previous: Previous::Other,
-            current: Previous::Other,
+            previous_for: 0,
+            next: 0,
             watched,
             observation: Observation::default(),
         }
@@ -189,7 +191,7 @@ impl<'a> Translator<'a> {
     fn survey(&mut self) {
         self.labels.resize(self.body.end() as usize + 1, Label::default());
         let mut has_monitors = false;
-        for (position, instruction) in self.body.instructions() {
+        for (position, instruction) in self.body.control_instructions() {
             match instruction {
                 Instruction::If { target, .. } | Instruction::IfCompare { target, .. } | Instruction::Goto(target) => {
                     self.mark_target(position, target);
@@ -209,17 +211,16 @@ impl<'a> Translator<'a> {
             if self.labels[self.position as usize].is_target && !self.enter_block(self.position != start) {
                 return;
             }
-            self.previous = std::mem::replace(&mut self.current, Previous::Other);
             if self.position == self.watched {
                 self.observation.stack = self.stack.to_vec();
                 self.observation.offset = self.output.offset();
             }
-            let (instruction, next) = self.body.at(self.position);
-            self.instruction(instruction);
-            if !instruction.falls_through() {
+            let (instruction, next) = self.body.at_inline(self.position);
+            self.next = next;
+            if !self.instruction(instruction) {
                 return;
             }
-            self.position = next;
+            self.position = self.next;
         }
     }
 
@@ -239,6 +240,16 @@ impl<'a> Translator<'a> {
             self.observation.site =
                 Some(ObservedSite { stack: self.stack.to_vec(), offset, end: self.output.offset() });
         }
+    }
+
+    #[inline]
+    fn previous(&self) -> &Previous {
+        if self.previous_for == self.position { &self.previous } else { &Previous::Other }
+    }
+
+    #[inline]
+    fn leave_for_next(&mut self, operation: Previous) {
+        (self.previous, self.previous_for) = (operation, self.next);
     }
 
     /// Takes back the previous instruction's operation, so that the current one can do the work of both.

@@ -5,14 +5,17 @@ use std::sync::atomic::AtomicBool;
 
 use smallvec::SmallVec;
 
-use crate::code::{Code, Layout, Site, SiteKind};
+use crate::code::{Code, Layout, Neighbours, Site, SiteKind};
 use crate::format::handler::Handler;
 use crate::format::operands::WORD;
+use crate::handlers;
 
 /// Most methods fit inline, so that only the result is allocated.
 #[derive(Default)]
 pub(super) struct Output {
     words: SmallVec<[u64; 256]>,
+    /// The offset and the handler's index of each operation.
+    operations: SmallVec<[(u32, u16); 128]>,
     sites: SmallVec<[(u32, u32, SiteKind); 64]>,
 }
 
@@ -30,6 +33,7 @@ impl Output {
         self.extend_to(offset as usize + size_of::<T>());
         self.write(offset as usize, operands);
         self.write(offset as usize, handler.address());
+        self.operations.push((offset, handler.index() as u16));
         offset
     }
 
@@ -52,6 +56,9 @@ impl Output {
     /// Drops the operations from `offset` on, which have no sites.
     pub fn truncate(&mut self, offset: u32) {
         self.words.truncate(offset as usize / WORD);
+        while self.operations.last().is_some_and(|&(last, _)| last >= offset) {
+            self.operations.pop();
+        }
     }
 
     /// Describes the next operation.
@@ -65,11 +72,33 @@ impl Output {
         self.sites.last().is_some_and(|&(offset, ..)| offset == self.offset())
     }
 
-    pub fn finish(&self, layout: Layout, is_synchronized: bool) -> Code {
-        let site = |&(offset, position, kind)| Site { offset, position, kind, threw: AtomicBool::new(false) };
+    /// Pairs the operations that need no resolution. `link` does so for the rest.
+    fn pair_operations(&mut self) {
+        for [(offset, first), (_, second)] in self.operations.array_windows().copied() {
+            if let Some(pair) = handlers::pair(first.into(), second.into()) {
+                self.words[offset as usize / WORD] = pair as u64;
+            }
+        }
+    }
+
+    fn sites(&self) -> Box<[Site]> {
+        let (mut index, start) = (0, |index: usize| self.operations.get(index).map(|&(offset, _)| offset));
+        let site = |&(offset, position, kind): &(u32, u32, SiteKind)| {
+            while start(index).is_some_and(|start| start < offset) {
+                index += 1;
+            }
+            let words = |neighbour| start(neighbour).map_or(0, |start| start.abs_diff(offset) as usize / WORD);
+            let neighbours = Neighbours::new(words(index.wrapping_sub(1)), words(index + 1));
+            Site { offset, position, kind, neighbours, threw: AtomicBool::new(false) }
+        };
+        self.sites.iter().map(site).collect()
+    }
+
+    pub fn finish(&mut self, layout: Layout, is_synchronized: bool) -> Code {
+        self.pair_operations();
         Code {
             words: self.words.iter().copied().map(UnsafeCell::new).collect(),
-            sites: self.sites.iter().map(site).collect(),
+            sites: self.sites(),
             catches: Box::default(),
             bcis: Box::default(),
             layout,

@@ -67,7 +67,7 @@ impl Translator<'_> {
         self.pop(operands);
         if result != Kind::Void {
             self.push(Location::Slot(self.own_slot(0)), result);
-            self.current = Previous::Producer { offset };
+            self.leave_for_next(Previous::Producer { offset });
         }
     }
 
@@ -109,7 +109,7 @@ impl Translator<'_> {
         let layout = self.layout;
         self.stack.clear();
         self.stack.extend((0..depth.into()).map(|depth| Location::Slot(layout.stack(depth))));
-        self.current = Previous::Other;
+        self.previous = Previous::Other;
     }
 
     /// Settles the entries that live in locals which are about to be overwritten. Yields whether there were any.
@@ -128,7 +128,7 @@ impl Translator<'_> {
         let value = self.peek(kind.slots());
         self.pop(kind.slots());
         let released = self.release_locals(local, kind);
-        match self.previous {
+        match *self.previous() {
             Previous::Producer { offset } if !released => {
                 self.output.write(offset as usize + DESTINATION, local);
                 // After a `dup`, the other copy of the result is now in the local too.
@@ -143,8 +143,8 @@ impl Translator<'_> {
         let Some(base) = self.stack.len().checked_sub(popped) else { return };
         let old: SmallVec<[Location; 4]> = self.stack.drain(base..).collect();
         let copies_one_value = shuffle == Shuffle::Dup || shuffle == Shuffle::Dup2 && old[1] == Location::Unused;
-        if copies_one_value && matches!(self.previous, Previous::Producer { .. }) {
-            self.current = self.previous;
+        if copies_one_value && matches!(self.previous(), Previous::Producer { .. }) {
+            self.previous_for = self.next;
         }
         // A value in one of the shuffled slots moves to the slot of its lowest new entry.
         let mut moves = SmallVec::<[(Slot, Slot); 4]>::new();

@@ -54,8 +54,16 @@ fn words(code: &Code) -> impl Iterator<Item = usize> {
     code.words.iter().map(|word| unsafe { *word.get() } as usize)
 }
 
+fn is_handler(word: usize) -> bool {
+    word.abs_diff(Move.address()) < 1 << 20
+}
+
+fn handler_at(address: usize) -> Handler {
+    Handler::all()[crate::handlers::index_at(address)]
+}
+
 fn handlers(bytecode: &[u8]) -> Vec<Handler> {
-    words(&Code::new(class(bytecode).method(0), 0)).filter_map(Handler::at).collect()
+    words(&Code::new(class(bytecode).method(0), 0)).filter(|&word| is_handler(word)).map(handler_at).collect()
 }
 
 /// Resumes at `position`. Yields the code, the frame's slots and the first handler to run.
@@ -69,7 +77,7 @@ fn resume(bytecode: &[u8], position: u32, slots: &[(u16, u64)]) -> (Code, Vec<u6
         let frame = &*(rebuild(&[activation], Completion { value: 0, thrown: 0 }) as *const RebuiltFrame);
         (std::slice::from_raw_parts(frame.slots, frame.slot_count).to_vec(), *(frame.next as *const usize))
     };
-    (code, slots, Handler::at(next).unwrap())
+    (code, slots, handler_at(next))
 }
 
 const RETURN: Handler = Return(Storage::Long);
@@ -108,6 +116,13 @@ fn an_empty_counted_loop_is_two_operations() {
     let code = [ILOAD_0, ILOAD_1, IF_ICMPGE, 0, 9, IINC, 0, 1, GOTO, 0xff, 0xf8, ILOAD_0, IRETURN];
     let test = Branch(Comparison::Int, Relation::GreaterOrEqual, Direction::Forward);
     assert_eq!(handlers(&code), [test, IncrementAndLoop, RETURN]);
+}
+
+#[test]
+fn neighbours_share_a_handler() {
+    let code = Code::new(class(&[ILOAD_0, ILOAD_1, IADD, IRETURN]).method(0), 0);
+    let handlers: Vec<usize> = words(&code).filter(|&word| is_handler(word)).collect();
+    assert_eq!(handlers, [crate::handlers::pair(ADD.index(), RETURN.index()).unwrap(), RETURN.address()]);
 }
 
 #[test]

@@ -109,6 +109,8 @@ pub struct Method {
     pub(super) slot: AtomicU32,
     annotations: AtomicU8,
     pub(crate) origin: Origin,
+    /// The method is `<init>` or `<clinit>`. Reading a name misses the cache several times.
+    is_initializer: bool,
     state: OnceLock<Box<MethodState>>,
 }
 
@@ -124,7 +126,8 @@ impl Method {
     pub(super) fn new(holder: u32, declared: classfile::Method) -> Self {
         let hash = Signature::new(declared.name(), declared.descriptor()).hash;
         let head = Self::head(holder, declared.argument_slots(), exec::initial_entry());
-        Self::from_parts(head, hash, declared.index(), declared.flags(), Origin::Declared)
+        let is_initializer = declared.name().as_bytes().starts_with(b"<");
+        Self { is_initializer, ..Self::from_parts(head, hash, declared.index(), declared.flags(), Origin::Declared) }
     }
 
     /// A method with this one's name and no code, which the VM makes for its own use.
@@ -145,7 +148,7 @@ impl Method {
 
     fn from_parts(head: MethodHead, hash: u32, index: u16, flags: u16, origin: Origin) -> Self {
         let (slot, annotations) = (AtomicU32::new(0), AtomicU8::new(0));
-        Self { head, hash, index, flags, slot, annotations, origin, state: OnceLock::new() }
+        Self { head, hash, index, flags, slot, annotations, origin, is_initializer: false, state: OnceLock::new() }
     }
 
     /// # Safety
@@ -269,16 +272,16 @@ impl Method {
     }
 
     pub fn is_constructor(&self) -> bool {
-        self.name() == "<init>"
+        self.is_initializer && self.name() == "<init>"
     }
 
     pub fn is_class_initializer(&self) -> bool {
-        self.name() == "<clinit>"
+        self.is_initializer && self.name() == "<clinit>"
     }
 
     /// Whether the method takes part in overriding.
     pub fn is_virtual(&self) -> bool {
-        self.flags & (access::STATIC | access::PRIVATE) == 0 && !self.name().as_bytes().starts_with(b"<")
+        self.flags & (access::STATIC | access::PRIVATE) == 0 && !self.is_initializer
     }
 
     /// Whether a call of this method may run another.

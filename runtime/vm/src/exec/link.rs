@@ -16,18 +16,18 @@ static NO_APPENDIX: AtomicUsize = AtomicUsize::new(0);
 
 pub(super) fn resolve(thread: &mut Thread, frame: Frame) -> Result<()> {
     let method = running(frame.method());
-    let code = prepare::code(method);
-    let link = match (method.body(), code.position(frame)) {
-        (Some(body), Some(position)) => link_instruction(thread, method, position, body.at(position).0)?,
-        (Some(_), None) => {
+    let operation = prepare::code(method).unresolved(frame);
+    let link = match operation.instruction() {
+        Some(instruction) => link_instruction(thread, method, operation.position(), instruction)?,
+        None if method.has_code() => {
             return errors::INTERNAL.throw(thread, format_args!("'{method}' needs more than 65535 slots"));
         }
-        (None, _) => {
+        None => {
             let function: NativeFunction<ThreadData> = run_native;
             Link::Native { function: function as usize, data: native::bind(method) as usize }
         }
     };
-    code.link(frame, link);
+    operation.link(link);
     Ok(())
 }
 
@@ -41,6 +41,7 @@ unsafe extern "C" fn run_native(thread: &'static ThreadData, slots: *mut u64, fu
     helpers::enter(thread, |thread| function(thread, method, arguments))
 }
 
+#[inline(always)]
 fn link_instruction(thread: &mut Thread, method: MethodRef, position: u32, instruction: Instruction) -> Result<Link> {
     let from = method.holder();
     Ok(match instruction {

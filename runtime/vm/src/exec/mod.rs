@@ -2,9 +2,9 @@
 
 mod deoptimize;
 mod frames;
-mod locks;
 mod helpers;
 mod link;
+mod locks;
 mod monitors;
 mod prepare;
 mod tiers;
@@ -16,9 +16,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use tubruk_interpreter::stubs;
 
 pub use frames::{Frame, compiled_code, frames};
-pub use locks::frame_locks;
 pub(crate) use frames::{visit_classes, visit_frames};
 pub(crate) use helpers::new_thread_head;
+pub use locks::frame_locks;
 pub use prepare::{MethodState, code, existing_code};
 pub(crate) use prepare::{forget_classes, initial_entry, linker_entry};
 
