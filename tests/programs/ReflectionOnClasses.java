@@ -1,4 +1,6 @@
 // What Class, its members and Array say and throw.
+import java.lang.invoke.*;
+import java.lang.module.*;
 import java.lang.reflect.*;
 import java.util.*;
 import java.util.concurrent.Callable;
@@ -94,6 +96,25 @@ public class ReflectionOnClasses {
         show("many dimensions", () -> Array.newInstance(int[].class, new int[255]));
     }
 
+    static Object defineModule(String packageName) {
+        var descriptor = ModuleDescriptor.newModule("m").packages(Set.of(packageName)).build();
+        var module = new ModuleReference(descriptor, null) {
+            public ModuleReader open() { throw new AssertionError(); }
+        };
+        var finder = new ModuleFinder() {
+            public Optional<ModuleReference> find(String name) {
+                return name.equals("m") ? Optional.of(module) : Optional.empty();
+            }
+            public Set<ModuleReference> findAll() { return Set.of(module); }
+        };
+        var configuration = ModuleLayer.boot().configuration().resolve(finder, ModuleFinder.of(), Set.of("m"));
+        try {
+            return ModuleLayer.boot().defineModulesWithOneLoader(configuration, null);
+        } catch (LayerInstantiationException thrown) {
+            return thrown.getClass();
+        }
+    }
+
     static void calls() throws Exception {
         Method max = Math.class.getMethod("max", long.class, long.class);
         Method copy = System.class.getMethod("identityHashCode", Object.class);
@@ -106,7 +127,21 @@ public class ReflectionOnClasses {
         show("native, stranger", () -> isInstance.invoke("text", "text"));
         show("unlinked", () -> Box.class.getMethod("absent", long.class).invoke(null, 1));
         show("caller", () -> Class.class.getMethod("forName", String.class).invoke(null, "ReflectionOnClasses"));
-        show("lookup", () -> java.lang.invoke.MethodHandles.class.getMethod("lookup").invoke(null));
+        show("lookup", () -> MethodHandles.class.getMethod("lookup").invoke(null));
+        for (Class<?> type : List.of(MethodHandle.class, VarHandle.class)) {
+            Object handle = type == VarHandle.class ? MethodHandles.arrayElementVarHandle(int[].class)
+                : MethodHandles.zero(int.class);
+            try {
+                type.getMethod(type == VarHandle.class ? "get" : "invokeExact", Object[].class)
+                    .invoke(handle, (Object) null);
+            } catch (InvocationTargetException thrown) {
+                System.out.println(thrown.getCause());
+            }
+        }
+        show("public lookup", () -> MethodHandles.publicLookup()
+            .findVirtual(java.sql.Date.class, "toString", MethodType.methodType(String.class)));
+        show("reserved package", () -> defineModule("java.reserved"));
+        show("free package", () -> defineModule("javanese"));
         show("abstract", () -> Number.class.getConstructor().newInstance());
         show("closed", () -> String.class.getDeclaredField("value").get("text"));
         Field radius = Circle.class.getDeclaredField("radius");

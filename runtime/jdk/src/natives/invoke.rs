@@ -4,9 +4,10 @@ use tubruk_abi::object::member_name::{SLOT, TARGET};
 use tubruk_classfile::{HandleKind, InvokeKind, Kind, Mutf8};
 use tubruk_vm::class::{Annotation, Signature};
 use tubruk_vm::known::{CLASS, MEMBER_NAME, STRING};
+use tubruk_vm::native::Arguments;
 use tubruk_vm::object::{allocate, boxes, string};
-use tubruk_vm::resolve::{self, Call, Dispatch, access, member};
-use tubruk_vm::{Class, ClassRef, FieldRef, Handle, Result, Thread, compiled, errors};
+use tubruk_vm::resolve::{self, Call, Dispatch, member};
+use tubruk_vm::{Class, ClassRef, FieldRef, Handle, MethodRef, Result, Thread, compiled, errors};
 
 use super::builtin::{natives, nothing};
 use super::reflect;
@@ -38,11 +39,6 @@ natives! {
         // The class library checks its constants against those that the VM lists. We list none.
         "getNamedCon" => |_: &mut Thread| Ok(0),
     }
-    "java/lang/invoke/MethodHandle" {
-        "invoke" | "invokeExact" => |thread: &mut Thread| -> Result<()> {
-            errors::UNSUPPORTED_OPERATION.throw(thread, "cannot reflectively invoke MethodHandle")
-        },
-    }
 }
 
 /// The bits of `MemberName.flags`, above the member's modifiers.
@@ -55,6 +51,16 @@ const KIND_SHIFT: u32 = 24;
 
 /// The mode of `MethodHandles.publicLookup`, which is tied to no loader.
 const UNCONDITIONAL: i32 = 0x20;
+
+/// The body of a signature-polymorphic method, which only reflection and JNI can reach.
+pub fn refuse_direct_call(thread: &mut Thread, method: MethodRef, _: Arguments) -> Result<u64> {
+    let subject = if method.holder().name() == "java/lang/invoke/VarHandle" {
+        "VarHandle access mode methods".into()
+    } else {
+        format!("MethodHandle.{}", method.name())
+    };
+    errors::UNSUPPORTED_OPERATION.throw(thread, format_args!("{subject} cannot be invoked reflectively"))
+}
 
 fn hidden(member: Handle, offset: usize) -> u32 {
     assert!(MEMBER_NAME.has_instance(member));
@@ -156,7 +162,6 @@ fn link(thread: &mut Thread, member: Handle, caller: Option<ClassRef>, mode: i32
     let (class, name, descriptor) =
         (Class::of_mirror(class), string::to_mutf8(thread, name), descriptor(thread, member_type));
     let signature = Signature::new(&name, Mutf8::new(&descriptor));
-    caller.map_or(Ok(()), |caller| access::check_class(thread, caller, class))?;
     class.link(thread)?;
     let invoke_kind = match kind {
         HandleKind::InvokeVirtual => InvokeKind::Virtual,

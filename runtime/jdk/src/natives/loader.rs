@@ -200,7 +200,15 @@ fn define_module(
     };
     let packages = packages.into_iter().flat_map(|array| array.references(thread)).flatten();
     let packages: Vec<Box<Mutf8>> = packages.map(|package| string::to_internal_name(thread, package)).collect();
-    let defined = Module::of(thread, object).1.define_module(object, name, is_open, &packages);
+    let loader = Module::of(thread, object).1;
+    let is_reserved = |package: &&Box<Mutf8>| package.as_bytes().split(|&byte| byte == b'/').next() == Some(b"java");
+    if let Some(package) = packages.iter().find(is_reserved).filter(|_| !loader.is_privileged) {
+        let (loader, package) = (loader.describe(thread), package.dotted());
+        let message =
+            format!("Class loader (instance of): {loader} tried to define prohibited package name: {package}");
+        return errors::ILLEGAL_ARGUMENT.throw(thread, message);
+    }
+    let defined = loader.define_module(object, name, is_open, &packages);
     let module = defined.or_else(|reason| errors::ILLEGAL_STATE.throw(thread, reason))?;
     for (cell, text) in [(&module.version, version), (&module.location, location)] {
         text.map(|text| cell.get_or_init(|| string::to_rust(thread, text)));

@@ -31,6 +31,9 @@ const TABLES: &[Table] = &[
 ];
 
 pub fn find_builtin(method: MethodRef) -> Option<NativeFunction> {
+    if method.is_signature_polymorphic() {
+        return Some(invoke::refuse_direct_call);
+    }
     let holder = Some(method.holder()).filter(|holder| holder.loader.is_boot())?;
     let [class, name] = [holder.name(), method.name()].map(|text| str::from_utf8(text.as_bytes()).unwrap_or_default());
     TABLES.iter().find_map(|table| table(class, name))
