@@ -105,6 +105,7 @@ public class StackTraces {
         for (Thread thread : List.of(waiter, Thread.currentThread())) {
             Stream.of(all.get(thread)).forEach(it -> System.out.println(it.getMethodName() + ":" + it.getLineNumber()));
         }
+        Thread.ofVirtual().start(() -> print(WALKER.walk(frames -> frames.limit(1).toList()))).join();
         release.countDown();
         waiter.join();
         System.out.println(waiter.getStackTrace().length + Arrays.toString(Thread.currentThread().getStackTrace()));

@@ -29,6 +29,11 @@ natives! {
         "getThreads" | "getAllThreads" => all,
         "setNativeName" => set_native_name,
     }
+    // Virtual threads are bound to platform threads, but `StackWalker` initialises this class on one all the same.
+    "java/lang/VirtualThread" {
+        "registerNatives" => nothing,
+        "takeVirtualThreadListToUnblock" => wait_forever,
+    }
 }
 
 fn current(thread: &mut Thread) -> Result<Option<Handle>> {
@@ -51,6 +56,12 @@ fn sleep(thread: &mut Thread, nanoseconds: i64) -> Result<()> {
         Ok(0) => thread.sleep(Duration::ZERO).and_then(|()| yield_now(thread)),
         Ok(nanoseconds) => thread.sleep(Duration::from_nanos(nanoseconds)),
         Err(_) => errors::ILLEGAL_ARGUMENT.throw(thread, "nanosecond timeout value out of range"),
+    }
+}
+
+fn wait_forever(thread: &mut Thread) -> Result<()> {
+    loop {
+        thread.blocking(std::thread::park);
     }
 }
 
