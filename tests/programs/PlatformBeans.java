@@ -139,6 +139,17 @@ public class PlatformBeans {
             .mapToObj(id -> THREADS.getThreadInfo(id).getThreadName()).toList());
     }
 
+    static void dumpFile() throws Exception {
+        var file = java.nio.file.Files.createTempDirectory("dump").resolve("threads");
+        ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
+            .dumpThreads(file.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
+        // HotSpot also lists as locked a monitor that its thread has given up to wait on.
+        java.nio.file.Files.readAllLines(file).stream().filter(line -> line.matches(".*<.*(Beans|Nonfair).*"))
+            .map(line -> line.replaceAll("@.*", "")).distinct().sorted().forEach(System.out::println);
+        java.nio.file.Files.delete(file);
+        java.nio.file.Files.delete(file.getParent());
+    }
+
     static void server() throws Exception {
         MBeanServer server = ManagementFactory.getPlatformMBeanServer();
         print(server.getAttribute(new ObjectName("java.lang:type=Runtime"), "SpecVersion"));
@@ -171,7 +182,9 @@ public class PlatformBeans {
         memory();
         measures();
         locks();
+        dumpFile();
         server();
         unrecordedEvent();
+        Thread.ofVirtual().start(() -> print(THREADS.getThreadCount() == THREADS.getAllThreadIds().length)).join();
     }
 }

@@ -25,6 +25,7 @@ tubruk_vm::known! {
 
 const NAMED: &str = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
 
+/// Of platform threads.
 #[derive(Clone, Copy, Debug)]
 pub struct Counts {
     pub live: usize,
@@ -76,6 +77,9 @@ fn fields(thread: &Thread, object: Handle) -> Handle {
 fn begin(object: Handle, fields: Handle, data: &ThreadData) {
     NATIVE_THREAD.set(object, data.address());
     THREAD_STATUS.set(fields, Status::Runnable as i32);
+    if VIRTUAL_THREAD.has_instance(object) {
+        return;
+    }
     let mut counts = COUNTS.lock();
     counts.live += 1;
     counts.daemon += usize::from(DAEMON.get(fields));
@@ -86,6 +90,9 @@ fn begin(object: Handle, fields: Handle, data: &ThreadData) {
 fn end(object: Handle, fields: Handle, status: Status) {
     THREAD_STATUS.set(fields, status as i32);
     NATIVE_THREAD.set(object, 0);
+    if VIRTUAL_THREAD.has_instance(object) {
+        return;
+    }
     let mut counts = COUNTS.lock();
     counts.live -= 1;
     counts.daemon -= usize::from(DAEMON.get(fields));

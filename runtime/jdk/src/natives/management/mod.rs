@@ -98,6 +98,9 @@ natives! {
         "findMonitorDeadlockedThreads0" => |thread: &mut Thread| thread_info::deadlocked(thread, false),
         "findDeadlockedThreads0" => |thread: &mut Thread| thread_info::deadlocked(thread, true),
     }
+    "jdk/internal/vm/ThreadSnapshot" {
+        "create" => thread_info::for_dump_file,
+    }
     "com/sun/management/internal/Flag" {
         "initialize" => nothing,
         "getInternalFlagCount" => |_: &mut Thread| Ok(flags::all().len() as i32),

@@ -23,6 +23,18 @@ known! {
         field SYNCHRONIZER_OWNER: Handle = "exclusiveOwnerThread";
     }
     INFO = "java/lang/management/ThreadInfo" {}
+    DUMPED = "jdk/internal/vm/ThreadSnapshot" {
+        field DUMPED_NAME: Handle = "name";
+        field DUMPED_STATUS: i32 = "threadStatus";
+        field DUMPED_STACK: Handle = "stackTrace";
+        field DUMPED_LOCKS: Handle = "locks";
+        field DUMPED_BLOCKER_KIND: i32 = "blockerTypeOrdinal";
+        field DUMPED_BLOCKER: Handle = "blockerObject";
+    }
+    DUMPED_LOCK = "jdk/internal/vm/ThreadSnapshot$ThreadLock" {
+        field DUMPED_LOCK_DEPTH: i32 = "depth";
+        field DUMPED_LOCK_OBJECT: Handle = "obj";
+    }
 }
 
 const INFO_CONSTRUCTOR: &str = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ\
@@ -91,9 +103,8 @@ struct Snapshot {
 fn held_monitors(thread: &Thread, world: &World, data: &ThreadData, shown: usize) -> Vec<(Option<Handle>, i32)> {
     let held = monitor::held_by(thread, world, data);
     let mut is_placed: FxHashMap<_, _> = held.iter().map(|lock| (lock.address(), false)).collect();
-    let visible = exec::frames(data).zip(exec::frame_locks(thread, data)).filter(|it| !it.0.method.is_hidden());
     let mut monitors = Vec::new();
-    for (depth, (_, locks)) in visible.enumerate() {
+    for (depth, locks) in exec::frame_locks(thread, data).into_iter().enumerate() {
         for lock in locks {
             if let Some(is_placed) = is_placed.get_mut(&lock.address()) {
                 *is_placed = true;
@@ -197,6 +208,40 @@ pub fn fill(thread: &mut Thread, ids: Handle, depth: i32, results: Handle) -> Re
     let infos = dump(thread, Some(ids), false, false, depth)?.references(thread);
     infos.into_iter().take(results.length()).enumerate().for_each(|(index, info)| results.set_element(index, info));
     Ok(())
+}
+
+/// The constants of `ThreadSnapshot.BlockerLockType`.
+enum BlockerKind {
+    Parked,
+    Entering,
+    Waiting,
+}
+
+/// One thread of what `HotSpotDiagnosticMXBean.dumpThreads` writes, or null if it has ended.
+pub fn for_dump_file(thread: &mut Thread, object: Handle) -> Result<Option<Handle>> {
+    let detail = Detail { depth: usize::MAX, monitors: true, synchronizers: false };
+    let Some(snapshot) = snapshots(thread, &[Some(object)], detail).pop().flatten() else { return Ok(None) };
+    let (dumped, lock_class) = (DUMPED.allocate(thread)?, DUMPED_LOCK.get(thread)?);
+    let locks = allocate::array_from(thread, lock_class, snapshot.monitors, |thread, (object, depth)| {
+        let lock = DUMPED_LOCK.allocate(thread)?;
+        DUMPED_LOCK_OBJECT.set(lock, object);
+        DUMPED_LOCK_DEPTH.set(lock, depth);
+        Ok(lock)
+    })?;
+    DUMPED_LOCKS.set(dumped, locks);
+    DUMPED_STACK.set(dumped, stack::elements(thread, &snapshot.frames)?);
+    DUMPED_NAME.set(dumped, known::THREAD_NAME.get(thread, object));
+    DUMPED_STATUS.set(dumped, snapshot.status & !IN_NATIVE);
+    if let Some(wanted) = snapshot.wanted {
+        let kind = match (wanted.is_monitor, snapshot.status == Status::Blocked as i32) {
+            (false, _) => BlockerKind::Parked,
+            (true, true) => BlockerKind::Entering,
+            (true, false) => BlockerKind::Waiting,
+        };
+        DUMPED_BLOCKER_KIND.set(dumped, kind as i32);
+        DUMPED_BLOCKER.set(dumped, wanted.lock);
+    }
+    Ok(Some(dumped))
 }
 
 /// The threads that wait for each other's locks, or null.
