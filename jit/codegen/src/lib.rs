@@ -12,6 +12,7 @@ mod records;
 mod routines;
 
 use std::fmt;
+use std::ops::Range;
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -78,9 +79,9 @@ impl Backend {
         Backend::new(Triple::host())
     }
 
-    /// Puts the routines that compiled methods share into the code cache, and gives their addresses.
-    pub fn install_routines(&mut self) -> Result<Vec<usize>, Error> {
-        routines::install(&self.isa, &mut self.context, &mut self.builder)
+    /// Puts the routines that compiled methods share into the code cache, and gives their names and places.
+    pub fn install_routines(&mut self, interpreter_entry: usize) -> Result<Vec<(&'static str, Range<usize>)>, Error> {
+        routines::install(&self.isa, &mut self.context, &mut self.builder, interpreter_entry)
     }
 
     pub fn compile(&mut self, graph: &Graph) -> Result<Compiled, Error> {

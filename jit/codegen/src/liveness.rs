@@ -16,8 +16,8 @@ pub struct Life {
     pub end: u32,
     /// How many calls it is expected to outlive for each entry to the method.
     pub calls: f32,
-    /// A frame state names it.
-    pub in_state: bool,
+    /// How many frame states name it.
+    pub states: u32,
 }
 
 pub struct Liveness {
@@ -171,7 +171,7 @@ impl Liveness {
             if let Some(state) = graph[node].state.filter(|&state| seen.replace(state) != Some(state)) {
                 for value in state_values(graph, state) {
                     self.note_use(sets, live, value, *place);
-                    self.lives[value].in_state = true;
+                    self.lives[value].states += 1;
                 }
             }
             if graph[node].op.is_safepoint() {

@@ -9,9 +9,9 @@ use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, Context, FinalizedMachReloc, FinalizedRelocTarget, Reg};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use tubruk_code::{FieldRecord, VirtualRecord,
-    FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SavedRegister, SiteKind, SiteRecord, SlotRecord,
-    Source, Target, Trap,
+use tubruk_code::{
+    FieldRecord, FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SavedRegister, SiteKind, SiteRecord,
+    SlotRecord, Source, Target, Trap, VirtualRecord,
 };
 use tubruk_ir::graph::ObjectLayout;
 use tubruk_ir::{ClassId, Constant, Graph, MethodId, ObjectId, Op, State, Ty, Value};
@@ -108,14 +108,22 @@ impl Records {
     fn source(&mut self, graph: &Graph, value: Value, home: &impl Fn(Value) -> u16) -> Source {
         match (graph[value].op, graph[value].ty) {
             (Op::Constant(constant), _) => self.constant_source(constant),
-            (Op::Virtual(layout), _) => Source::Virtual(self.virtual_object(graph, value, &graph.layouts[layout], home)),
+            (Op::Virtual(layout), _) => {
+                Source::Virtual(self.virtual_object(graph, value, &graph.layouts[layout], home))
+            }
             (_, Ty::Ref) => Source::HomeReference(home(value)),
             (_, Ty::Long | Ty::Double) => Source::Home64(home(value)),
             _ => Source::Home32(home(value)),
         }
     }
 
-    fn virtual_object(&mut self, graph: &Graph, object: Value, layout: &ObjectLayout, home: &impl Fn(Value) -> u16) -> u16 {
+    fn virtual_object(
+        &mut self,
+        graph: &Graph,
+        object: Value,
+        layout: &ObjectLayout,
+        home: &impl Fn(Value) -> u16,
+    ) -> u16 {
         if let Some(&number) = self.virtual_numbers.get(&object) {
             return number;
         }
@@ -156,7 +164,9 @@ impl Records {
             return Err(Error::new(what));
         }
         let symbols = self.targets.items.len() + self.methods.items.len() + self.objects.items.len();
-        if (symbols + self.constants.items.len()).max(self.traps.items.len()).max(homes).max(self.virtuals.len()) > u16::MAX.into() {
+        if (symbols + self.constants.items.len()).max(self.traps.items.len()).max(homes).max(self.virtuals.len())
+            > u16::MAX.into()
+        {
             return Err(Error::new("the method is too large"));
         }
         let relocations =
@@ -217,7 +227,9 @@ fn saved_registers(code: &CompiledCode) -> Box<[SavedRegister]> {
     let mut saved = Vec::new();
     for (_, step) in &code.buffer.unwind_info {
         match *step {
-            UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => area = -(offset_downward_to_clobbers as i32),
+            UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => {
+                area = -(offset_downward_to_clobbers as i32)
+            }
             UnwindInst::SaveReg { clobber_offset, reg } => saved.push(SavedRegister {
                 encoding: reg.hw_enc(),
                 is_float: Reg::from(reg).class() != cranelift_codegen::RegClass::Int,

@@ -3,10 +3,11 @@
 
 use std::io;
 use std::mem::offset_of;
+use std::ops::Range;
 
 use cranelift_codegen::Context;
-use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
@@ -21,37 +22,52 @@ use crate::Error;
 /// Called like Java code, with `interface | slot << 32` in place of the method.
 pub const INTERFACE_CALL: Target = Target::Routine(0);
 
+/// Runs a method in the interpreter, whatever its entry.
+pub const INTERPRET: Target = Target::Routine(1);
+
 /// In the order of their targets.
-const ROUTINES: [fn(&mut Emitter); 1] = [interface_call];
+const ROUTINES: [(&str, Build); 2] = [("interface call", interface_call), ("interpret", interpret)];
+
+/// Takes the arguments, and the address of the interpreter's entry.
+type Build = fn(&mut Emitter, Vec<Value>, usize);
 
 pub fn install(
     isa: &OwnedTargetIsa,
     context: &mut Context,
     builder: &mut FunctionBuilderContext,
-) -> Result<Vec<usize>, Error> {
+    interpreter: usize,
+) -> Result<Vec<(&'static str, Range<usize>)>, Error> {
     let mut settings = JITBuilder::with_isa(isa.clone(), default_libcall_names());
     settings.memory_provider(Box::new(CacheMemory));
     let mut module = JITModule::new(settings);
-    let install = |build: fn(&mut Emitter)| {
+    let install = |(name, build): (&'static str, Build)| {
         context.clear();
         context.func.signature = java_signature(REGISTER_ARGUMENTS);
         let id = module.declare_anonymous_function(&context.func.signature).map_err(Error::new)?;
         let mut emitter = Emitter::new(FunctionBuilder::new(&mut context.func, builder), &**isa);
-        build(&mut emitter);
+        let entry = emitter.create_block();
+        emitter.append_block_params_for_function_params(entry);
+        emitter.switch_to_block(entry);
+        let arguments = emitter.block_params(entry).to_vec();
+        build(&mut emitter, arguments, interpreter);
         emitter.finish();
         module.define_function(id, context).map_err(Error::new)?;
         module.finalize_definitions().map_err(Error::new)?;
         let size = context.compiled_code().map_or(0, |code| code.code_buffer().len());
-        Routine { writable: module.get_finalized_function(id).cast_mut() }.publish(size).map_err(Error::new)
+        let start =
+            Routine { writable: module.get_finalized_function(id).cast_mut() }.publish(size).map_err(Error::new)?;
+        Ok((name, start..start + size))
     };
     ROUTINES.into_iter().map(install).collect()
 }
 
-fn interface_call(emit: &mut Emitter) {
-    let (entry, missing) = (emit.create_block(), emit.cold_block());
-    emit.append_block_params_for_function_params(entry);
-    emit.switch_to_block(entry);
-    let mut arguments = emit.block_params(entry).to_vec();
+fn interpret(emit: &mut Emitter, arguments: Vec<Value>, interpreter: usize) {
+    let (code, signature) = (emit.int(I64, interpreter as i64), emit.java_signature(REGISTER_ARGUMENTS));
+    emit.ins().return_call_indirect(signature, code, &arguments);
+}
+
+fn interface_call(emit: &mut Emitter, mut arguments: Vec<Value>, _interpreter: usize) {
+    let missing = emit.cold_block();
     let (selector, class) = (arguments[0], emit.class_of(arguments[1]));
     let word = emit.ins().ireduce(I32, selector);
     let interface = emit.widen(word);

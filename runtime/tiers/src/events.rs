@@ -47,8 +47,12 @@ fn log(id: u32, Request { method, loop_entry }: Request, event: fmt::Arguments) 
 
 pub fn compiled(request: Request, code: &Code, time: Duration) {
     log(code.id(), request, format_args!("compiled to {} bytes in {:.3} ms", code.size(), time.as_secs_f64() * 1e3));
+    name_for_perf(code.entry(), code.size(), &Name(request.method));
+}
+
+pub fn name_for_perf(start: usize, size: usize, name: &dyn Display) {
     if let Some(mut map) = vm().options.perf_map.then(|| PERF_MAP.as_ref()).flatten() {
-        let _ = map.write_all(format!("{:x} {:x} {}\n", code.entry(), code.size(), Name(request.method)).as_bytes());
+        let _ = map.write_all(format!("{start:x} {size:x} {name}\n").as_bytes());
     }
 }
 

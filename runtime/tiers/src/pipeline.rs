@@ -58,7 +58,7 @@ impl Pipeline {
         start: Instant,
     ) -> Result<(), Box<dyn Error>> {
         let backend = self.backend.as_mut().map_err(|error| error.to_string())?;
-        let routines = ROUTINES.get_or_init(|| backend.install_routines()).as_ref()?;
+        let routines = ROUTINES.get_or_init(|| install_routines(backend)).as_ref()?;
         let mut oracle = VmOracle::new(thread);
         let method = oracle.method_id(request.method);
         let graph =
@@ -79,4 +79,10 @@ impl Pipeline {
         }
         Ok(())
     }
+}
+
+fn install_routines(backend: &mut Backend) -> Result<Vec<usize>, tubruk_codegen::Error> {
+    let routines = backend.install_routines(tubruk_interpreter::stubs::interpreter_entry())?;
+    routines.iter().for_each(|(name, place)| events::name_for_perf(place.start, place.len(), name));
+    Ok(routines.into_iter().map(|(_, place)| place.start).collect())
 }

@@ -4,7 +4,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tubruk_abi::memory::CODE;
-use tubruk_code::Code;
+use tubruk_code::{Code, Trap};
+use tubruk_ir::Reason;
 use tubruk_options::Mode;
 use tubruk_vm::compiled::{self, Cause, Compiler};
 use tubruk_vm::{Method, MethodRef, Thread, vm};
@@ -24,6 +25,9 @@ const REPROFILE: u32 = 1;
 const MAX_DISCARDS: u32 = 400;
 /// Under `-Xcomp`, a method is compiled again at its next call until its code has been discarded this often.
 const EAGER_DISCARDS: u32 = 3;
+
+/// Deoptimising one frame takes about as long as compiling this much code again.
+const BYTES_PER_FAILURE: usize = 100;
 
 pub struct Policy;
 
@@ -63,7 +67,8 @@ fn refill(method: MethodRef) -> bool {
 
 fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
     let options = &vm().options;
-    if !options.may_compile(method.holder().name().as_bytes(), method.name().as_bytes()) {
+    let is_filtered = !(options.compile_only.is_empty() && options.compile_exclude.is_empty());
+    if is_filtered && !options.may_compile(method.holder().name().as_bytes(), method.name().as_bytes()) {
         return refuse(method);
     }
     queue::submit(thread, Request { method, loop_entry }, options.batch || options.mode == Mode::CompileAll);
@@ -101,6 +106,12 @@ impl Compiler for Policy {
             request(thread, method, Some(bci));
             compiled::loop_code(thread, method, bci)
         })
+    }
+
+    fn tolerates(&self, code: &Code, trap: Trap, failures: u32) -> bool {
+        // These would leave a hot loop to the interpreter.
+        let in_loop = code.loop_entry().is_some() || trap.reason == Reason::LoopPredicate as u8;
+        !in_loop && failures as usize <= code.size() / BYTES_PER_FAILURE
     }
 
     fn discarded(&self, code: &Code, cause: Cause) {

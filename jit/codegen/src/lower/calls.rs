@@ -14,7 +14,7 @@ use tubruk_ir::{Callee, Constant, Node, Op, Ty, Value};
 
 use super::homes::Place;
 use super::{Lowering, value_type};
-use crate::routines::INTERFACE_CALL;
+use crate::routines::{INTERFACE_CALL, INTERPRET};
 
 const EXCEPTION: usize = offset_of!(ThreadHead, exception);
 
@@ -37,6 +37,15 @@ impl Lowering<'_> {
             let thread = emit.thread();
             emit.ins().load(ty, TRUSTED, thread, thread_argument(slot) as i32)
         }
+    }
+
+    /// Tail-calls the interpreter with the arguments that the method got.
+    pub fn pass_to_interpreter(&mut self) {
+        let entry = self.emit.func.layout.entry_block().expect("the entry comes first");
+        let (signature, arguments) = (self.emit.func.signature.clone(), Arguments::from(self.emit.block_params(entry)));
+        let (signature, name) = (self.emit.import_signature(signature), self.name(INTERPRET));
+        let function = self.emit.import_function(ExtFuncData { name, signature, colocated: true, patchable: false });
+        self.emit.ins().return_call(function, &arguments);
     }
 
     pub fn leave(&mut self, node: &Node) {

@@ -26,7 +26,9 @@ enum Agreement {
     /// As on every edge.
     Unchanged(Place),
     Home,
-    Parameter { at_home: bool },
+    Parameter {
+        at_home: bool,
+    },
 }
 
 impl Lowering<'_> {
@@ -36,8 +38,11 @@ impl Lowering<'_> {
         // The entry, and a block that only continues the one before it, go on in Cranelift's current block.
         let Some(target) = self.blocks[block].expand() else { return };
         let graph = self.graph;
-        let phis: SmallVec<[_; 8]> =
-            graph[block].phis.iter().map(|&phi| self.emit.append_block_param(target, value_type(graph[phi].ty))).collect();
+        let phis: SmallVec<[_; 8]> = graph[block]
+            .phis
+            .iter()
+            .map(|&phi| self.emit.append_block_param(target, value_type(graph[phi].ty)))
+            .collect();
         let found = &self.flow.loops[block];
         let used = (found.tight).then(|| used_in_loop(graph, self.flow, block));
         for (index, &value) in self.liveness.at_entry(block).iter().enumerate() {
@@ -45,7 +50,8 @@ impl Lowering<'_> {
                 self.agree_at_merge(&arrivals, index)
             } else if used.as_ref().is_some_and(|used| used.contains(value.as_u32() as usize)) {
                 // One store before the loop spares one in each of its exits.
-                let at_home = self.liveness.lives[value].in_state || arrivals.iter().all(|edge| edge.places[index].at_home);
+                let at_home =
+                    self.liveness.lives[value].states > 0 || arrivals.iter().all(|edge| edge.places[index].at_home);
                 Agreement::Parameter { at_home }
             } else {
                 Agreement::Home
@@ -56,9 +62,10 @@ impl Lowering<'_> {
                     continue;
                 }
                 Agreement::Home => Place::home_only(),
-                Agreement::Parameter { at_home } => {
-                    Place { register: self.emit.append_block_param(target, value_type(graph[value].ty)).into(), at_home }
-                }
+                Agreement::Parameter { at_home } => Place {
+                    register: self.emit.append_block_param(target, value_type(graph[value].ty)).into(),
+                    at_home,
+                },
             };
             self.places[value] = place;
             arrivals.iter_mut().for_each(|edge| self.conform(edge, index, value, place));
@@ -98,7 +105,8 @@ impl Lowering<'_> {
             let ty = value_type(self.graph[value].ty);
             let register = place.register.expand().unwrap_or_else(|| self.homes.load(cursor.ins(), value, ty));
             let dfg = &mut cursor.func.dfg;
-            let destination = &mut dfg.insts[jump].branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables)[0];
+            let destination =
+                &mut dfg.insts[jump].branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables)[0];
             destination.append_argument(register, &mut dfg.value_lists);
         }
     }
@@ -134,7 +142,8 @@ impl Lowering<'_> {
         if follows && graph[to].predecessors.len() == 1 && graph[to].phis.is_empty() {
             return;
         }
-        let arguments: SmallVec<[BlockArg; 8]> = graph.phi_arguments(from, to).map(|value| self.value(value).into()).collect();
+        let arguments: SmallVec<[BlockArg; 8]> =
+            graph.phi_arguments(from, to).map(|value| self.value(value).into()).collect();
         let target = self.target(to);
         let jump = self.emit.ins().jump(target, &arguments);
         let edge = self.arrival(to, Some(jump));

@@ -3,14 +3,18 @@
 //! A value has one home for its whole life, and shares it with values whose lives do not overlap. Every safepoint lists
 //! the homes of all live references, so a home that was once stored stays right.
 
-use cranelift_entity::packed_option::PackedOption;
 use cranelift_codegen::ir::{self as clif, InstBuilder, Type};
 use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
 use tubruk_emit::TRUSTED;
 use tubruk_ir::{Node, Op, Value};
 
 use super::{Lowering, value_type};
 use crate::liveness::Life;
+
+/// A value that this many frame states name is stored at its definition.
+const STATES: u32 = 3;
+const STATES_IN_TIGHT_LOOP: u32 = 12;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Place {
@@ -66,11 +70,18 @@ impl Homes {
 }
 
 impl Lowering<'_> {
-    /// A value that will probably outlive a call goes home at once, which frees its register soonest.
+    /// Whether the block runs so often that it is worth more code on side paths to spare it a store.
+    pub fn stores_are_dear(&self) -> bool {
+        self.flow.in_tight_loop(self.block) && !self.flow.is_cold(self.graph, self.block)
+    }
+
+    /// A value goes home at once if it will probably outlive a call, or if many side paths would have to store it.
     pub fn define(&mut self, value: Value, register: clif::Value) {
         self.places[value] = Place { register: register.into(), at_home: false };
-        let calls = self.liveness.lives[value].calls;
-        if calls > 0.0 && calls >= 0.5 * self.graph[self.block].frequency {
+        let Life { calls, states, .. } = self.liveness.lives[value];
+        let outlives_call = calls > 0.0 && calls >= 0.5 * self.graph[self.block].frequency;
+        let limit = if self.stores_are_dear() { STATES_IN_TIGHT_LOOP } else { STATES };
+        if outlives_call || states >= limit {
             self.send_home(value);
         }
     }

@@ -135,11 +135,12 @@ impl Lowering<'_> {
             Op::TakeException => Some(self.take_exception()),
             Op::Leaf { leaf, .. } => self.call_leaf(leaf, node),
             Op::Call(_) | Op::Helper(_) | Op::NewMultiArray | Op::Raise(_) => self.call(value),
-            Op::Poll | Op::CheckStack | Op::New { .. } | Op::NewArray { .. } | Op::MonitorEnter | Op::MonitorExit => {
+            Op::Poll | Op::New { .. } | Op::NewArray { .. } | Op::MonitorEnter | Op::MonitorExit => {
                 self.with_slow_path(value)
             }
             Op::Store { access, barrier } => return self.store(access, barrier, node),
             Op::Fence(fence) => return self.fence(fence),
+            Op::CheckStack => return self.check_stack(value),
             Op::KeepAlive => return,
             Op::Guard(relation, trap) => return self.guard(relation, trap, node),
             Op::Jump => return self.jump(),

@@ -14,10 +14,6 @@ use crate::liveness::state_values;
 
 const DEOPTIMIZE: TrapCode = TrapCode::unwrap_user(1);
 
-/// A guard whose state is at home is one instruction; any other needs a block for its stores, which takes long to
-/// compile. Outside tight loops, it is worth this many stores on the main path to spare that block.
-const STORES_FOR_A_BLOCK: usize = 3;
-
 type Values = SmallVec<[Value; 16]>;
 
 fn state_of(node: &Node) -> State {
@@ -25,7 +21,14 @@ fn state_of(node: &Node) -> State {
 }
 
 impl Lowering<'_> {
-    fn mark(&mut self, inst: clif::Inst, kind: SiteKind, state: State, live: impl Iterator<Item = Value>, trap: Option<Trap>) {
+    fn mark(
+        &mut self,
+        inst: clif::Inst,
+        kind: SiteKind,
+        state: State,
+        live: impl Iterator<Item = Value>,
+        trap: Option<Trap>,
+    ) {
         let (graph, homes) = (self.graph, &self.homes);
         let references = live.filter(|&value| graph[value].ty == Ty::Ref);
         let mut references: SmallVec<[u16; 32]> = references.map(|value| homes.index(value)).collect();
@@ -54,8 +57,8 @@ impl Lowering<'_> {
 
     pub fn guard(&mut self, relation: Relation, trap: Trap, node: &Node) {
         let (state, away) = (state_of(node), self.away(state_of(node)));
-        let allowed = if self.flow.in_tight_loop(self.block) { 0 } else { STORES_FOR_A_BLOCK };
-        if away.len() <= allowed {
+        // With its state at home, a guard is one instruction. A block for the stores takes far longer to compile.
+        if away.is_empty() || !self.stores_are_dear() {
             away.into_iter().for_each(|value| self.send_home(value));
             let (flag, holds) = self.condition(relation, node);
             let ins = self.emit.ins();
@@ -98,6 +101,27 @@ impl Lowering<'_> {
         }
     }
 
+    /// Until the method has done anything, the interpreter can take the call over, and stop or throw for it. That
+    /// leaves no path to merge with.
+    pub fn check_stack(&mut self, value: Value) {
+        let graph = self.graph;
+        let mut before =
+            graph[graph.entry].nodes.iter().take_while(|&&node| node != value).map(|&node| &graph[node].op);
+        let is_first = self.block == graph.entry && before.all(|op| op.is_pure() || matches!(op, Op::Parameter(_)));
+        if !is_first || graph.loop_entry.is_some() {
+            self.with_slow_path(value);
+            return;
+        }
+        let (slow, next, wanted) = (self.emit.cold_block(), self.emit.create_block(), self.emit.poll_wanted());
+        self.emit.ins().brif(wanted, slow, &[], next, &[]);
+        self.emit.switch_to_block(slow);
+        self.pass_to_interpreter();
+        self.emit.switch_to_block(next);
+        if graph[value].on_throw == OnThrow::Catch {
+            self.thrown = Some(self.emit.int(I64, 0));
+        }
+    }
+
     /// An operation that is done inline, or else by a helper that keeps the registers but may move objects.
     pub fn with_slow_path(&mut self, value: Value) -> Option<clif::Value> {
         let (graph, node) = (self.graph, &self.graph[value]);
@@ -132,7 +156,9 @@ impl Lowering<'_> {
         self.emit.ins().jump(done, &arguments);
 
         dropped.into_iter().for_each(|value| self.places[value] = Place::home_only());
-        carried.into_iter().for_each(|value| self.places[value].register = self.emit.append_block_param(done, I64).into());
+        carried
+            .into_iter()
+            .for_each(|value| self.places[value].register = self.emit.append_block_param(done, I64).into());
         let result = object.map(|_| self.emit.append_block_param(done, I64));
         self.thrown = catches.then(|| self.emit.append_block_param(done, I64));
         self.emit.switch_to_block(done);

@@ -22,7 +22,8 @@ impl Lowering<'_> {
     pub fn symbol(&mut self, target: Target, offset: i64) -> clif::Value {
         let symbol = self.symbols.get(&(target, offset)).copied().unwrap_or_else(|| {
             let colocated = offset == 0 && !matches!(target, Target::Object(_));
-            let data = GlobalValueData::Symbol { name: self.name(target), offset: offset.into(), colocated, tls: false };
+            let data =
+                GlobalValueData::Symbol { name: self.name(target), offset: offset.into(), colocated, tls: false };
             let symbol = self.emit.create_global_value(data);
             self.symbols.insert((target, offset), symbol);
             symbol

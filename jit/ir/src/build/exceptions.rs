@@ -33,7 +33,8 @@ impl Builder<'_, '_> {
 
     fn exception_plan(&mut self, op: Op) -> OnThrow {
         let covered = |frame: &Frame| frame.flow.handlers.iter().any(|handler| handler.covers(frame.bci));
-        if !self.frames().any(|frame| frame.is_synchronized() || covered(frame)) {
+        let must_act = self.frames().any(|frame| frame.is_synchronized() || covered(frame));
+        if !must_act && !matches!(op, Op::Call(_)) {
             return OnThrow::Propagate;
         }
         let expected = match op {
@@ -41,7 +42,12 @@ impl Builder<'_, '_> {
             Op::Call(_) if self.cautious => true,
             _ => self.oracle.has_thrown(self.frame.method, self.frame.bci) || self.has_failed(Reason::Exception),
         };
-        if expected { OnThrow::Catch } else { OnThrow::Deoptimize }
+        // Deoptimising also serves where the exception would only pass through: its test is quicker to compile.
+        match (expected, must_act) {
+            (false, _) => OnThrow::Deoptimize,
+            (true, true) => OnThrow::Catch,
+            (true, false) => OnThrow::Propagate,
+        }
     }
 
     /// Sends an exception from the present instruction to its handler, or out of the frame. Leaves the slots as they are.

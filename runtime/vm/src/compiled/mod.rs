@@ -45,6 +45,9 @@ pub trait Compiler: Send + Sync {
     /// The budget ran out at the loop header `bci`. Gives code that takes over from there.
     fn hot_loop(&self, thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize>;
 
+    /// Whether `code` should stay although this speculation has now failed so often.
+    fn tolerates(&self, code: &Code, trap: Trap, failures: u32) -> bool;
+
     /// Must not reach a safepoint or call back into this module.
     fn discarded(&self, code: &Code, cause: Cause);
 
@@ -93,6 +96,10 @@ pub fn invalidate(_: &World, code: &Code, cause: Cause) {
 /// A frame of `code` has failed a speculation.
 pub(crate) fn trapped(_: &Thread, code: &Code, trap: Trap) {
     // SAFETY: code with a frame keeps its methods loaded.
-    unsafe { Method::from_word(trap.method) }.state().compiled.record_failure(trap.bci, trap.reason);
-    registry::REGISTRY.lock().discard(code.id(), Cause::Trap(trap));
+    let history = &unsafe { Method::from_word(trap.method) }.state().compiled;
+    history.record_failure(trap.bci, trap.reason);
+    let failures = history.failures(trap.bci, trap.reason);
+    if !vm().compiler.get().is_some_and(|compiler| compiler.tolerates(code, trap, failures)) {
+        registry::REGISTRY.lock().discard(code.id(), Cause::Trap(trap));
+    }
 }
