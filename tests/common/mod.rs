@@ -150,7 +150,8 @@ pub fn compile(sources: &[PathBuf], javac_flags: &[&str]) -> PathBuf {
 
 /// The folder that holds `libName.so`, made of `Name.c`.
 pub fn compile_jni(source: &Path) -> PathBuf {
-    cached((source.file_name(), fs::read(source).unwrap()), |folder| {
+    let shared_header = fs::read(source.with_file_name("jni_report.h")).ok();
+    cached((source.file_name(), fs::read(source).unwrap(), shared_header), |folder| {
         let library = folder.join(format!("lib{}.so", source.file_stem().unwrap().display()));
         let mut cc = Command::new("cc");
         for headers in ["include", "include/linux"] {

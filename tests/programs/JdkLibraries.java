@@ -1,5 +1,6 @@
 // flags: -Djava.awt.headless=true
 import java.awt.Color;
+import java.awt.font.TextLayout;
 import java.awt.image.BufferedImage;
 import java.io.*;
 import java.net.*;
@@ -93,6 +94,11 @@ public class JdkLibraries {
         graphics.setColor(Color.ORANGE);
         graphics.fillOval(2, 2, 20, 28);
         graphics.drawLine(0, 31, 31, 0);
+        try {
+            new TextLayout("shaped", graphics.getFont(), graphics.getFontRenderContext()).draw(graphics, 0, 20);
+        } catch (RuntimeException | LinkageError | InternalError withoutFonts) {
+            System.out.println(withoutFonts.getClass());
+        }
         for (String format : List.of("png", "jpeg")) {
             var file = new File("image." + format);
             ImageIO.write(image, format, file);

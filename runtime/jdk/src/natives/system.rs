@@ -119,6 +119,8 @@ fn properties(thread: &mut Thread) -> Result<Handle> {
         ["java.vm.info", mode],
         ["java.vm.compressedOopsMode", "Zero based"],
         ["jdk.debug", "release"],
+        // There is no native linker, so text layout must reach HarfBuzz through JNI.
+        ["sun.font.layout.ffm", "false"],
     ];
     let compiler = (options.mode != Mode::Interpret).then_some(["sun.management.compiler", "Tubruk Cranelift"]);
     let given = options.properties.iter().map(|(name, value)| [name.as_str(), value.as_str()]);
