@@ -56,7 +56,7 @@ public class Intrinsics {
     static long reals(boolean odd) {
         double a = real(), b = real();
         return Arrays.hashCode(new double[] {Math.min(a, b), Math.max((float) a, (float) b), Math.floor(a), Math.ceil(a),
-                Math.rint(a), Math.abs(a), Math.sqrt(a), Math.fma(a, b, 1), (int) a, (long) b});
+                Math.rint(a), Math.abs(a), Math.sqrt(a), Math.fma(a, b, 1), (int) a, (long) b, Math.rint(a) % Math.rint(b)});
     }
 
     static long strings(boolean odd) {
@@ -101,7 +101,10 @@ public class Intrinsics {
     }
 
     static long bigNumbers(boolean odd) {
-        return new BigInteger(200, RANDOM).pow(2).hashCode();
+        BigInteger a = new BigInteger(1 + RANDOM.nextInt(700), RANDOM), b = new BigInteger(1 + RANDOM.nextInt(200), RANDOM);
+        BigInteger ones = BigInteger.ONE.shiftLeft(32 + 32 * RANDOM.nextInt(24)).subtract(BigInteger.ONE);
+        BigInteger modulus = RANDOM.nextBoolean() ? ones : b.setBit(0);
+        return Objects.hash(a.pow(2), ones.pow(2), a.multiply(b), a.modPow(BigInteger.valueOf(77), modulus));
     }
 
     public static void main(String[] args) {

@@ -116,5 +116,13 @@ table! {
         IndexOfBytes,
         /// `BigInteger.implMulAdd`
         MultiplyAdd,
+        /// `BigInteger.implMultiplyToLen`
+        MultiplyDigits,
+        /// `BigInteger.implSquareToLen`
+        SquareDigits,
+        /// `BigInteger.implMontgomeryMultiply`
+        MontgomeryMultiply,
+        /// `BigInteger.implMontgomerySquare`
+        MontgomerySquare,
     }
 }

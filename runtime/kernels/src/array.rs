@@ -60,9 +60,9 @@ impl Reference {
 
     /// `None` too if this is the kernel's other array, `input`.
     #[inline(always)]
-    pub fn output<T: Element>(&mut self, start: i32, count: i32, input: Reference) -> Option<&mut [T]> {
+    pub fn output<T: Element>(&mut self, start: i32, count: i32, input: Option<Reference>) -> Option<&mut [T]> {
         // SAFETY: as in `elements`, and no other view is of this array.
-        let elements = unsafe { &mut *self.memory().filter(|_| *self != input)? };
+        let elements = unsafe { &mut *self.memory().filter(|_| Some(*self) != input)? };
         elements.get_mut(indices(start, count)?)
     }
 }

@@ -87,5 +87,9 @@ pub fn first_difference(a: &[u8], b: &[u8]) -> Option<usize> {
             return Some(index * 8 + difference.trailing_zeros() as usize / 8);
         }
     }
-    a_rest.iter().zip(b_rest).position(|(a, b)| a != b).map(|index| a_words.len() * 8 + index)
+    if let (Some(a), Some(b)) = (a[..length].last_chunk::<8>(), b[..length].last_chunk::<8>()) {
+        let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
+        return (difference != 0).then(|| length - 8 + difference.trailing_zeros() as usize / 8);
+    }
+    a_rest.iter().zip(b_rest).position(|(a, b)| a != b)
 }

@@ -4,6 +4,7 @@
 //! nothing and gives [`DECLINED`], so that the interpreter can make the call.
 
 mod array;
+mod big;
 mod copy;
 mod numbers;
 mod text;
@@ -23,6 +24,10 @@ pub fn address<S: Subtyping>(leaf: Leaf) -> Option<usize> {
         Leaf::Mismatch => copy::mismatch as *const (),
         Leaf::HashElements => numbers::hash_elements as *const (),
         Leaf::MultiplyAdd => numbers::multiply_add as *const (),
+        Leaf::MultiplyDigits => big::multiply as *const (),
+        Leaf::SquareDigits => big::square_digits as *const (),
+        Leaf::MontgomeryMultiply => big::montgomery_multiply as *const (),
+        Leaf::MontgomerySquare => big::montgomery_square as *const (),
         Leaf::CountPositives => text::count_positives as *const (),
         Leaf::CompressAscii => text::compress::<0x7f> as *const (),
         Leaf::CompressLatin1 => text::compress::<0xff> as *const (),

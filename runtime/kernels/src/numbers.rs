@@ -37,7 +37,7 @@ fn hash<T: Element + Into<i32>>(array: Reference, start: i32, count: i32, initia
 pub extern "C" fn multiply_add(mut output: Reference, input: Reference, offset: i32, count: i32, factor: u32) -> i64 {
     or_declined(|| {
         let first = (output.array()?.length as i32).checked_sub(offset)?.checked_sub(count)?;
-        let digits = output.output::<u32>(first, count, input)?.iter_mut().zip(input.range::<u32>(0, count)?);
+        let digits = output.output::<u32>(first, count, Some(input))?.iter_mut().zip(input.range::<u32>(0, count)?);
         let carry = digits.rev().fold(0, |carry, (sum, &digit)| {
             let product = u64::from(digit) * u64::from(factor) + u64::from(*sum) + carry;
             *sum = product as u32;

@@ -6,6 +6,7 @@ use crate::or_declined;
 
 /// Elements that are tested together, so that the compiler uses vectors.
 const CHUNK: usize = 16;
+const SHORT: usize = 32;
 
 pub extern "C" fn count_positives(array: Reference, start: i32, count: i32) -> i64 {
     or_declined(|| {
@@ -24,7 +25,7 @@ pub extern "C" fn compress<const MAX: u16>(
     count: i32,
 ) -> i64 {
     or_declined(|| {
-        let (source, target) = (source.range::<u16>(from, count)?, target.output::<u8>(to, count, source)?);
+        let (source, target) = (source.range::<u16>(from, count)?, target.output::<u8>(to, count, Some(source))?);
         let mut done = 0;
         for (wide, narrow) in source.as_chunks::<CHUNK>().0.iter().zip(target.as_chunks_mut::<CHUNK>().0) {
             if wide.iter().fold(0, |all, unit| all | unit) > MAX {
@@ -43,14 +44,18 @@ pub extern "C" fn compress<const MAX: u16>(
 
 pub extern "C" fn inflate(source: Reference, from: i32, mut target: Reference, to: i32, count: i32) -> i64 {
     or_declined(|| {
-        let (source, target) = (source.range::<u8>(from, count)?, target.output::<u16>(to, count, source)?);
+        let (source, target) = (source.range::<u8>(from, count)?, target.output::<u16>(to, count, Some(source))?);
         target.iter_mut().zip(source).for_each(|(unit, &byte)| *unit = byte.into());
         Some(0)
     })
 }
 
 pub extern "C" fn equal_bytes(a: Reference, b: Reference) -> i64 {
-    or_declined(|| Some((a == b || a.elements::<u8>()? == b.elements::<u8>()?).into()))
+    or_declined(|| {
+        let (a, b) = (a.elements::<u8>()?, b.elements::<u8>()?);
+        // Most strings are too short to repay a call of `memcmp`.
+        Some((a.len() == b.len() && if a.len() > SHORT { a == b } else { first_difference(a, b).is_none() }).into())
+    })
 }
 
 pub extern "C" fn compare_bytes(a: Reference, b: Reference) -> i64 {

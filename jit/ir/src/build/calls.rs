@@ -74,6 +74,12 @@ impl<'a> Builder<'a, '_> {
             self.check_required(call, Family { required: Some(interface), ..family })?;
             return self.call_method(call, method);
         }
+        // `Object.hashCode` is native, so a call of it costs far more than its expansion.
+        if let (Dispatch::Virtual { slot }, None) = (family.dispatch, family.required)
+            && super::intrinsics::is_identity_hash(&self.oracle.method(family.method))
+        {
+            self.call_if_inherited(call, slot, family.method, Some(0.5))?;
+        }
         let callee = match family.dispatch {
             Dispatch::Virtual { slot } => Callee::Virtual { slot },
             Dispatch::Interface { interface, slot } => Callee::Interface { interface, slot },
@@ -128,20 +134,17 @@ impl<'a> Builder<'a, '_> {
                 cases.extend(self.target(class, family).map(|method| (class, method, count as f32)));
             }
         }
-        // Classes that inherit one method are told from the rest by their table's entry.
         if let (Dispatch::Virtual { slot }, None, &[(_, method, first), (_, other, second)]) =
             (family.dispatch, family.required, &cases[..])
             && method == other
             && self.gains_from_binding(method, 1.0)
         {
-            let class = self.class_of(receiver);
-            let entry = self.load_metadata(class, slot as usize, Storage::I32);
-            let test = Test::new(entry, Relation::Eq, self.graph.constant(Constant::Method(method)));
-            let share = ((first + second) / left).max(0.5);
-            let holder = self.oracle.method(method).holder;
-            return self.call_if(call, test, (!complete).then_some(share), method, |builder| {
-                builder.refine_as_declared(receiver, holder)
-            });
+            return self.call_if_inherited(
+                call,
+                slot,
+                method,
+                (!complete).then_some(((first + second) / left).max(0.5)),
+            );
         }
         let total = left;
         cases.retain(|&mut (_, method, count)| {
@@ -155,6 +158,15 @@ impl<'a> Builder<'a, '_> {
             left -= count;
         }
         Ok(())
+    }
+
+    /// As `call_if`, for all the classes that have `method` in this slot of their tables.
+    fn call_if_inherited(&mut self, call: &mut Call<'a>, slot: u32, method: MethodId, share: Option<f32>) -> Step {
+        let (receiver, holder) = (call.arguments[0], self.oracle.method(method).holder);
+        let class = self.class_of(receiver);
+        let entry = self.load_metadata(class, slot as usize, Storage::I32);
+        let test = Test::new(entry, Relation::Eq, self.graph.constant(Constant::Method(method)));
+        self.call_if(call, test, share, method, |builder| builder.refine_as_declared(receiver, holder))
     }
 
     /// Calls `method` where the test holds, and goes on where it does not. With no `share`, the test is a guard.

@@ -179,6 +179,11 @@ fn leaf(leaf: Leaf) -> usize {
         dividend % divisor
     }
     extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
+        // Scripting languages keep their integers in doubles.
+        let (a, b) = (dividend as u64, divisor as u64);
+        if a as f64 == dividend && b as f64 == divisor && a.min(b) > 0 && a.max(b) < 1 << f64::MANTISSA_DIGITS {
+            return (a % b) as f64;
+        }
         dividend % divisor
     }
     unsafe extern "C" fn copy_references(destination: usize, source: usize, count: usize) {

@@ -12,7 +12,7 @@ use tubruk_classfile::Kind;
 #[derive(Clone, Copy)]
 pub struct Kernel {
     leaf: Leaf,
-    /// The argument whose elements it changes.
+    /// The argument whose elements it changes. A method that gives an array gives this one.
     output: Option<usize>,
 }
 
@@ -31,6 +31,10 @@ pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Kernel> {
         (b"java/lang/StringLatin1", b"indexOfChar") => (Leaf::IndexOfByte, None),
         (b"java/lang/StringLatin1", b"indexOf") if descriptor == b"([BI[BII)I" => (Leaf::IndexOfBytes, None),
         (b"java/math/BigInteger", b"implMulAdd") => (Leaf::MultiplyAdd, Some(0)),
+        (b"java/math/BigInteger", b"implMultiplyToLen") => (Leaf::MultiplyDigits, Some(4)),
+        (b"java/math/BigInteger", b"implSquareToLen") => (Leaf::SquareDigits, Some(2)),
+        (b"java/math/BigInteger", b"implMontgomeryMultiply") => (Leaf::MontgomeryMultiply, Some(5)),
+        (b"java/math/BigInteger", b"implMontgomerySquare") => (Leaf::MontgomerySquare, Some(4)),
         _ => return None,
     };
     Some(Kernel { leaf, output })
@@ -41,6 +45,9 @@ impl Builder<'_, '_> {
         let result = self.call_kernel(kernel, &call.arguments);
         let declined = self.graph.integer(self.graph[result].ty, DECLINED);
         self.guard(Test::new(result, Relation::Ne, declined), Reason::Intrinsic)?;
+        if let (Kind::Reference, Some(output)) = (call.result.kind, kernel.output) {
+            return Ok(call.arguments[output].into());
+        }
         let result = (call.result.kind != Kind::Void).then(|| self.unary(crate::Unary::Convert, Ty::Int, result));
         result.into_iter().for_each(|result| self.limit_to_kind(result, call.result.kind));
         Ok(Expansion::Result(result))

@@ -53,6 +53,10 @@ pub fn find(info: &MethodInfo) -> Option<Intrinsic> {
         .or_else(|| handles::find(class, name).map(Intrinsic::Handle))
 }
 
+pub fn is_identity_hash(info: &MethodInfo) -> bool {
+    matches!(find(info), Some(Intrinsic::Object(objects::Object::IdentityHash)))
+}
+
 impl<'a> Builder<'a, '_> {
     /// Whether the call has been dealt with. If not, the present path must make it.
     pub(super) fn try_intrinsic(&mut self, call: &mut Call<'a>, method: MethodId) -> Step<bool> {
