@@ -1,7 +1,7 @@
 //! A method's instructions as the interpreter and the compiler see them: without `jsr` and `ret`.
 
 use super::Instruction;
-use super::decode::{Raw, decode, decode_all, skip_straight};
+use super::decode::{Raw, decode, skip_straight, uses_subroutines};
 use super::subroutines::Inlined;
 use crate::{ClassFile, Code, Handler, Method};
 
@@ -18,8 +18,7 @@ impl<'a> Body<'a> {
     pub fn new(class: &'a ClassFile, method: u16) -> Option<Self> {
         let method = class.method(method);
         let code = method.code()?;
-        let has_subroutines =
-            class.version.major < 51 && decode_all(code.bytes).any(|(_, raw, _)| !matches!(raw, Raw::Plain(_)));
+        let has_subroutines = class.version.major < 51 && uses_subroutines(code.bytes);
         Some(Self { method, code, inlined: has_subroutines.then(|| Box::new(Inlined::new(class, code))) })
     }
 

@@ -52,6 +52,15 @@ pub(crate) fn skip_straight(code: &[u8], mut bci: u32) -> u32 {
     bci
 }
 
+pub(crate) fn uses_subroutines(code: &[u8]) -> bool {
+    let mut bci = skip_straight(code, 0);
+    while (bci as usize) < code.len() {
+        let (Raw::Plain(_), next) = decode(code, bci) else { return true };
+        bci = skip_straight(code, next);
+    }
+    false
+}
+
 /// Each instruction with its bci and the next one's.
 pub(crate) fn decode_all(code: &[u8]) -> impl Iterator<Item = (u32, Raw<'_>, u32)> {
     let mut bci = 0;
