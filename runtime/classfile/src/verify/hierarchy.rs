@@ -12,8 +12,13 @@ pub trait Hierarchy {
     /// The class being verified.
     fn current(&self) -> Self::Class;
 
+    /// Whether the current class is hidden. Its name in a descriptor then means some other class.
+    fn is_hidden(&self) -> bool {
+        false
+    }
+
     /// Loads a class by its internal name, without linking it. Each name is asked for once at most, and the current
-    /// class's own name never.
+    /// class's own name only if that class is hidden.
     fn load(&mut self, name: &Mutf8) -> Result<Self::Class, Self::Error>;
 
     fn class_file(&self, class: Self::Class) -> &ClassFile;

@@ -23,8 +23,14 @@ pub(super) enum Type {
     Uninitialized(u16),
     ReturnAddress,
     /// A class, or an array when there are dimensions.
-    Class { dimensions: u8, name: Name },
-    PrimitiveArray { dimensions: u8, kind: Kind },
+    Class {
+        dimensions: u8,
+        name: Name,
+    },
+    PrimitiveArray {
+        dimensions: u8,
+        kind: Kind,
+    },
 }
 
 /// A class name's number in [`Types`].
@@ -95,8 +101,12 @@ impl Type {
     /// The element type, if this is an array of references.
     pub fn component(self) -> Option<Self> {
         match self {
-            Self::Class { dimensions: dimensions @ 1.., name } => Some(Self::Class { dimensions: dimensions - 1, name }),
-            Self::PrimitiveArray { dimensions: dimensions @ 2.., kind } => Some(Self::PrimitiveArray { dimensions: dimensions - 1, kind }),
+            Self::Class { dimensions: dimensions @ 1.., name } => {
+                Some(Self::Class { dimensions: dimensions - 1, name })
+            }
+            Self::PrimitiveArray { dimensions: dimensions @ 2.., kind } => {
+                Some(Self::PrimitiveArray { dimensions: dimensions - 1, kind })
+            }
             _ => None,
         }
     }
@@ -138,13 +148,24 @@ impl<'a, H: Hierarchy> Types<'a, H> {
         let constants = vec![None; class.constant_count().into()];
         let expected_names = WELL_KNOWN.len() + constants.len() / 8;
         let numbers = FxHashMap::with_capacity_and_hasher(expected_names, Default::default());
-        let mut types = Self { class, hierarchy, this: Type::Top, parameters: Vec::new(), names: Vec::with_capacity(expected_names), numbers, constants };
+        let mut types = Self {
+            class,
+            hierarchy,
+            this: Type::Top,
+            parameters: Vec::new(),
+            names: Vec::with_capacity(expected_names),
+            numbers,
+            constants,
+        };
         for name in WELL_KNOWN {
             types.intern(Mutf8::new(name.as_bytes()));
         }
         let this = types.intern(class.name());
         types.this = Type::class(this);
         types.names[this.0 as usize].1 = Some(types.hierarchy.current());
+        if types.hierarchy.is_hidden() {
+            types.numbers.remove(class.name());
+        }
         types
     }
 
@@ -198,6 +219,9 @@ impl<'a, H: Hierarchy> Types<'a, H> {
     pub fn class_constant(&mut self, index: u16) -> Type {
         let converted = self.convert(index, |types| {
             let name = types.class.class_name(index);
+            if name == types.class.name() {
+                return Some(types.this);
+            }
             let is_array = name.as_bytes().starts_with(b"[");
             if is_array { types.of(FieldType::new(name)) } else { Some(Type::class(types.intern(name))) }
         });

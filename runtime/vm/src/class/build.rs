@@ -33,6 +33,8 @@ impl Owner {
 
 pub(crate) struct Definition {
     pub file: ClassFile,
+    /// A hidden class's may differ from its file's.
+    pub name: Box<Mutf8>,
     pub superclass: Option<ClassRef>,
     pub interfaces: Vec<ClassRef>,
     pub is_hidden: bool,
@@ -43,7 +45,7 @@ const BUILT_IN: u16 = access::ABSTRACT | access::FINAL;
 
 /// Fails with the final method that the class would override.
 pub(crate) fn from_file(owner: Owner, definition: Definition) -> Result<ClassRef, MethodRef> {
-    let Definition { file, superclass, interfaces, is_hidden, is_privileged } = definition;
+    let Definition { file, name, superclass, interfaces, is_hidden, is_privileged } = definition;
     let domain = owner.domain;
     let inherited = superinterfaces(superclass, &interfaces);
     let is_new = |interface: &&ClassRef| !superclass.is_some_and(|class| class.is_subtype_of(interface));
@@ -72,7 +74,7 @@ pub(crate) fn from_file(owner: Owner, definition: Definition) -> Result<ClassRef
     subtype::set_display(&mut class.head, superclass, test);
     subtype::set_interfaces(&mut class.head, domain, &inherited);
     let suffix = if is_hidden { format!("+{word:#018x}") } else { String::new() };
-    set_name(&mut class, &[file.name().as_bytes(), suffix.as_bytes()].concat());
+    set_name(&mut class, &[name.as_bytes(), suffix.as_bytes()].concat());
     class.interfaces = domain.store_all(interfaces);
     (class.flags, class.is_hidden, class.is_privileged) = (file.flags(), is_hidden, is_privileged);
     class.file = Some(file);

@@ -17,7 +17,7 @@ use crate::{ClassRef, Handle, Result, Thread, errors, exec, vm};
 /// All that is known of a class besides its bytes.
 #[derive(Clone, Copy, Default)]
 pub struct Source<'a> {
-    /// The name that the class must have. A hidden class's is not checked.
+    /// The name that the class must have. A hidden class takes it, whatever its file says.
     pub name: Option<&'a Mutf8>,
     pub location: Option<&'a str>,
     pub protection_domain: Option<Handle>,
@@ -47,8 +47,9 @@ pub(super) fn define_or_share(
     may_share: bool,
 ) -> Result<ClassRef> {
     let file = parse(thread, loader, bytes, source)?;
-    if !loader.is_privileged && file.name().as_bytes().starts_with(b"java/") {
-        let (package, loader) = (package_of(file.name()).dotted(), loader.describe(thread));
+    let name = source.name.unwrap_or(file.name()).to_owned();
+    if !loader.is_privileged && name.as_bytes().starts_with(b"java/") {
+        let (package, loader) = (package_of(&name).dotted(), loader.describe(thread));
         let message = format!("Class loader (instance of): {loader} tried to load prohibited package name: {package}");
         return errors::SECURITY.throw(thread, message);
     }
@@ -60,9 +61,10 @@ pub(super) fn define_or_share(
     let domain = if has_own_domain { Domain::create(true) } else { loader.domain };
     domain.keep(loader.domain);
     metaspace::charge(domain, charge);
-    let owner = Owner { loader, domain, package: loader.package(package_of(file.name())) };
+    let owner = Owner { loader, domain, package: loader.package(package_of(&name)) };
     let is_privileged = loader.is_privileged || hidden.is_privileged;
-    let definition = Definition { file, superclass, interfaces, is_hidden: source.hidden.is_some(), is_privileged };
+    let definition =
+        Definition { file, name, superclass, interfaces, is_hidden: source.hidden.is_some(), is_privileged };
     domain.is_pinned.store(has_own_domain, Relaxed);
     let built = build_checked(thread, owner, definition, source);
     domain.is_pinned.store(false, Relaxed);
@@ -118,7 +120,7 @@ fn load_supertypes(
 }
 
 fn build_checked(thread: &mut Thread, owner: Owner, definition: Definition, source: Source) -> Result<ClassRef> {
-    let name = definition.file.name().to_owned();
+    let name = definition.name.to_owned();
     if let Some(problem) = misused_supertype(&definition) {
         return errors::INCOMPATIBLE_CLASS_CHANGE.throw(thread, format_args!("class {} {problem}", name.dotted()));
     }

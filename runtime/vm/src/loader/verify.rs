@@ -38,6 +38,10 @@ impl Hierarchy for Loaded<'_> {
         self.class
     }
 
+    fn is_hidden(&self) -> bool {
+        self.class.is_hidden
+    }
+
     fn load(&mut self, name: &Mutf8) -> Result<ClassRef> {
         self.class.loader.load(self.thread, name)
     }
