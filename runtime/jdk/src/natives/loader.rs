@@ -112,8 +112,8 @@ fn define_from_buffer(
 ) -> Result<ClassRef> {
     let start = (BUFFER_ADDRESS.get(buffer) + offset as usize) as *const u8;
     // SAFETY: the class library passes the remaining bytes of a direct buffer.
-    let bytes =
-        if length > 0 { unsafe { std::slice::from_raw_parts(start, length as usize) }.to_vec() } else { Vec::new() };
+    let bytes = (length > 0).then(|| unsafe { std::slice::from_raw_parts(start, length as usize) }.to_vec());
+    let bytes = bytes.unwrap_or_default();
     let location = location.map(|location| string::to_rust(thread, location));
     define(
         thread,

@@ -6,9 +6,9 @@ use crate::loader::module::{Module, package_of};
 use crate::{Class, ClassRef, Result, Thread, errors, monitor};
 
 enum Refusal {
-    NotPublic,
-    NotRead,
-    NotExported,
+    PackagePrivate,
+    Unread,
+    Unexported,
 }
 
 fn refusal(from: &Class, class: &Class) -> Option<Refusal> {
@@ -16,13 +16,13 @@ fn refusal(from: &Class, class: &Class) -> Option<Refusal> {
     if class.is_primitive() || from.shares_package_with(class) {
         None
     } else if !class.is_public() {
-        Some(Refusal::NotPublic)
+        Some(Refusal::PackagePrivate)
     } else if own == other {
         None
     } else if !own.reads(other) {
-        Some(Refusal::NotRead)
+        Some(Refusal::Unread)
     } else {
-        (!class.package.is_exported_to(own)).then_some(Refusal::NotExported)
+        (!class.package.is_exported_to(own)).then_some(Refusal::Unexported)
     }
 }
 
@@ -63,9 +63,9 @@ fn explain_modules(thread: &Thread, from: &Class, class: &Class, refusal: Refusa
     };
     let (own, other) = (name(from.module()), name(class.module()));
     let reason = match refusal {
-        Refusal::NotPublic => return None,
-        Refusal::NotRead => format!("{own} does not read {other}"),
-        Refusal::NotExported => format!("{other} does not export {} to {own}", package_of(class.name()).dotted()),
+        Refusal::PackagePrivate => return None,
+        Refusal::Unread => format!("{own} does not read {other}"),
+        Refusal::Unexported => format!("{other} does not export {} to {own}", package_of(class.name()).dotted()),
     };
     Some(format!("class {from} (in {own}) cannot access class {class} (in {other}) because {reason}"))
 }
