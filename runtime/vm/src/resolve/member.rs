@@ -153,7 +153,11 @@ fn special_call(
 ) -> Result<Call> {
     let is_super_call = |from: &ClassRef| *from != class && !class.is_interface() && from.is_subtype_of(class);
     let start = from.filter(|from| method.is_virtual() && is_super_call(from)).and_then(|from| from.superclass);
-    match start.filter(|&start| start != class).map_or(found, |start| find_method(start, method.signature())) {
+    let select = |start: ClassRef| {
+        let mut declared = start.ancestry().filter_map(|class| class.find_method(method.signature()));
+        declared.find(|it| !it.is_static()).map(Selection::Found).or_else(|| start.most_specific(method.signature()))
+    };
+    match start.filter(|&start| start != class).map_or(found, select) {
         Some(Selection::Conflict(one, other)) => conflicting_defaults(thread, one, other),
         Some(Selection::Found(selected)) if selected.is_abstract() => {
             errors::ABSTRACT_METHOD.throw(thread, format_args!("'{selected}'"))
