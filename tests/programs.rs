@@ -4,14 +4,15 @@
 //! - `programs/Name.java` holds the class `Name`. A first line `// flags: ...` gives flags for the VM. A `Name.c`
 //!   beside it becomes the library that `System.loadLibrary("Name")` loads.
 //!
-//! A test is named like `programs/Name/interpret`, so a filter can pick programs or a mode.
+//! A test is named like `programs/Name/interpret`, so a filter can pick programs or a mode. `TEST_PROGRAMS` can
+//! list the beginnings of the names to keep.
 
 mod common;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, OnceLock};
+use std::{env, fs};
 
 use common::Outcome;
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -43,13 +44,18 @@ struct Prepared {
 fn main() -> ExitCode {
     let probes = children("tests/probes").into_iter().map(|folder| probe(&folder));
     let sources = children("tests/programs").into_iter().filter(|file| file.extension().is_some_and(|it| it == "java"));
-    let trials = probes.chain(sources.map(single_file)).map(Arc::new).flat_map(|program| {
+    let trials = probes.chain(sources.map(single_file)).filter(is_chosen).map(Arc::new).flat_map(|program| {
         MODES.map(|(mode, flag)| {
             let program = program.clone();
             Trial::test(format!("{}/{mode}", program.name), move || program.check(flag))
         })
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+fn is_chosen(program: &Program) -> bool {
+    let Ok(chosen) = env::var("TEST_PROGRAMS") else { return true };
+    chosen.split_whitespace().any(|start| program.name.starts_with(start))
 }
 
 fn children(folder: &str) -> Vec<PathBuf> {
@@ -105,14 +111,16 @@ impl Program {
 
     fn prepare(&self) -> Prepared {
         let classes = common::compile(&self.sources, &self.javac_flags());
-        let mut arguments = vec![format!("--class-path={}", classes.display())];
-        if let Some(source) = &self.native_source {
-            arguments.push(format!("-Djava.library.path={}", common::compile_jni(source).display()));
-            arguments.push("--enable-native-access=ALL-UNNAMED".into());
-        }
-        arguments.extend_from_slice(&self.arguments);
-        let record = common::cached(&arguments, |record| {
-            let outcome = self.run_on_hotspot(&arguments);
+        let [reference, arguments] = [Command::new("gcc"), common::target_tool("gcc")].map(|cc| {
+            let mut arguments = vec![format!("--class-path={}", classes.display())];
+            if let Some(source) = &self.native_source {
+                arguments.push(format!("-Djava.library.path={}", common::compile_jni(source, cc).display()));
+                arguments.push("--enable-native-access=ALL-UNNAMED".into());
+            }
+            [arguments, self.arguments.clone()].concat()
+        });
+        let record = common::cached(&reference, |record| {
+            let outcome = self.run_on_hotspot(&reference);
             fs::write(record.join("status"), outcome.status.to_string()).unwrap();
             fs::write(record.join("stdout"), outcome.stdout).unwrap();
         });

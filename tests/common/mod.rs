@@ -1,4 +1,7 @@
 //! What the integration tests share: the JDK's tools, a cache of compiled classes, and running a VM with a time limit.
+//!
+//! To test another architecture, `TEST_EXECUTABLE` names Tubruk's build for it, `TEST_EMULATOR` the program that runs
+//! that, and `TEST_TOOL_PREFIX` what precedes the names of its `gcc` and `objdump`. HotSpot stays the host's.
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
@@ -27,8 +30,20 @@ pub fn jdk_tool(name: &str) -> Command {
     isolated(jdk().home.join("bin").join(name))
 }
 
+pub fn executable() -> PathBuf {
+    env::var_os("TEST_EXECUTABLE").unwrap_or(env!("CARGO_BIN_EXE_tubruk").into()).into()
+}
+
 pub fn tubruk() -> Command {
-    isolated(env!("CARGO_BIN_EXE_tubruk").into())
+    let Some(emulator) = env::var_os("TEST_EMULATOR") else { return isolated(executable()) };
+    let mut command = isolated(emulator.into());
+    command.arg(executable());
+    command
+}
+
+/// A build tool for the architecture of the executable under test.
+pub fn target_tool(name: &str) -> Command {
+    Command::new(env::var("TEST_TOOL_PREFIX").unwrap_or_default() + name)
 }
 
 fn isolated(program: PathBuf) -> Command {
@@ -149,11 +164,10 @@ pub fn compile(sources: &[PathBuf], javac_flags: &[&str]) -> PathBuf {
 }
 
 /// The folder that holds `libName.so`, made of `Name.c`.
-pub fn compile_jni(source: &Path) -> PathBuf {
+pub fn compile_jni(source: &Path, mut cc: Command) -> PathBuf {
     let shared_header = fs::read(source.with_file_name("jni_report.h")).ok();
-    cached((source.file_name(), fs::read(source).unwrap(), shared_header), |folder| {
+    cached((source.file_name(), fs::read(source).unwrap(), shared_header, cc.get_program().to_owned()), |folder| {
         let library = folder.join(format!("lib{}.so", source.file_stem().unwrap().display()));
-        let mut cc = Command::new("cc");
         for headers in ["include", "include/linux"] {
             cc.arg("-I").arg(jdk().home.join(headers));
         }

@@ -176,6 +176,13 @@ impl Emitter<'_> {
         self.decode(kind, found)
     }
 
+    /// Orders later reads after a plain read that was just made of the word at `pointer`.
+    pub fn acquire(&mut self, pointer: Value) {
+        if !self.target.orders_stores {
+            self.ins().atomic_load(I64, TRUSTED, pointer);
+        }
+    }
+
     /// Orders all accesses across it but a store with a later load. It publishes a new object and its final fields.
     pub fn release_fence(&mut self) {
         if !self.target.orders_stores {

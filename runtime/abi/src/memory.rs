@@ -16,3 +16,13 @@ pub const HEAP: Range<usize> = 0x8000_0000..1 << (32 + crate::object::REFERENCE_
 
 /// The executable view of the code cache. Any call in it is direct, and it reaches metadata by a relative address.
 pub const CODE: Range<usize> = 0x1800_0000..0x2000_0000;
+
+/// Every mapping starts and grows at a multiple of this, the largest base page of any supported system.
+pub const MAX_PAGE_SIZE: usize = 64 << 10;
+
+const _: () = assert!(
+    (CARD_TABLE | CODE.start | CODE.end | METADATA.start | METADATA.end | HEAP.start).is_multiple_of(MAX_PAGE_SIZE)
+);
+
+/// Whether a volatile store in generated code stays before later plain loads, and not only before acquiring ones.
+pub const VOLATILE_STORES_FENCE: bool = cfg!(target_arch = "x86_64");

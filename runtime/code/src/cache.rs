@@ -10,14 +10,14 @@ use std::{fmt, io, ptr};
 
 use parking_lot::Mutex;
 use region::Protection;
-use tubruk_abi::memory::CODE;
+use tubruk_abi::memory::{CODE, MAX_PAGE_SIZE};
 
 use crate::{Code, arch, traps};
 
 const GRANULE: usize = 128;
 const CAPACITY: usize = CODE.end - CODE.start;
 /// The step by which the executable view grows.
-const GROWTH: usize = 256 << 10;
+const GROWTH: usize = 4 * MAX_PAGE_SIZE;
 
 static OWNERS: [AtomicPtr<Code>; CAPACITY / GRANULE] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
 static CACHE: OnceLock<Result<Cache, CacheError>> = OnceLock::new();
@@ -95,8 +95,12 @@ impl Cache {
             protect(writable, CAPACITY, Protection::READ_WRITE)?;
             writable
         };
-        let cache =
-            Cache { writable, space: Mutex::default(), deoptimize: CODE.start, preserving_call: CODE.start + GRANULE / 2 };
+        let cache = Cache {
+            writable,
+            space: Mutex::default(),
+            deoptimize: CODE.start,
+            preserving_call: CODE.start + GRANULE / 2,
+        };
         cache.take(GRANULE)?;
         cache.write(cache.deoptimize, &arch::jump_through_thread(arch::DEOPTIMIZE));
         cache.write(cache.preserving_call, &arch::jump_through_thread(arch::PRESERVING_CALL));

@@ -52,6 +52,7 @@ impl Code {
             relocate(&mut bytes, block.start(), relocation, target);
         }
         block.write(0, &bytes);
+        arch::synchronize_processors();
         let code = Arc::new(Code {
             id,
             block,
@@ -175,6 +176,7 @@ impl Code {
                 self.block.write(offset, &arch::deoptimizing_call(self.entry() + offset, self.block.cache.deoptimize));
             }
         }
+        arch::synchronize_processors();
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 /// Spaces start at multiples of this and give memory back in such units, so huge pages stay whole.
 pub const HUGE_PAGE: usize = 2 << 20;
+const _: () = assert!(HUGE_PAGE.is_multiple_of(tubruk_abi::memory::MAX_PAGE_SIZE));
 
 pub struct Mapping(Range<usize>);
 

@@ -8,7 +8,16 @@ use cranelift_codegen::{Context, FinalizedRelocTarget};
 
 use crate::builder::RESUME_ENTRY;
 use crate::format::handler::Handler;
-use crate::x86_64;
+use crate::{aarch64, x86_64};
+
+/// What differs between architectures.
+pub struct Port {
+    /// The directive that replaces the 32 bits at a reference.
+    pub reference: fn(symbol: &str, bits: u32) -> String,
+    /// Cranelift gives every function a frame, which doubles the cost of a short handler. This removes it from one that
+    /// has no use for it.
+    pub remove_frame: fn(code: &mut MachineCode, jumps: usize),
+}
 
 /// Machine code that is ready to be written out.
 pub struct MachineCode {
@@ -20,6 +29,7 @@ pub struct MachineCode {
 }
 
 pub struct Output {
+    port: Port,
     text: String,
     /// Of each single handler.
     symbols: Vec<String>,
@@ -56,17 +66,22 @@ pub fn returns(context: &Context) -> bool {
 }
 
 impl Output {
-    pub fn new() -> Output {
+    pub fn new(isa: &dyn TargetIsa) -> Output {
+        let port = match isa.name() {
+            "x64" => x86_64::PORT,
+            "aarch64" => aarch64::PORT,
+            other => panic!("the interpreter has no port to {other}"),
+        };
         let text = String::from(".pushsection .text.tubruk_op,\"ax\",%progbits\n");
         Output {
+            port,
             text,
             symbols: Handler::all().into_iter().map(|handler| symbol(&[handler])).collect(),
             table: Vec::new(),
         }
     }
 
-    pub fn add(&mut self, handlers: &[Handler], context: &Context, isa: &dyn TargetIsa) {
-        assert!(x86_64::is(isa), "the interpreter has no port to {}", isa.name());
+    pub fn add(&mut self, handlers: &[Handler], context: &Context) {
         let (function, buffer) = (&context.func, &context.compiled_code().expect("it was compiled").buffer);
         let references = buffer.relocs().iter().map(|relocation| {
             let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else {
@@ -83,7 +98,7 @@ impl Output {
         if needs_frame(context) {
             assert!(!returns(context), "{handlers:?} has a frame, so it must not return by itself");
         } else {
-            x86_64::remove_frame(&mut code, opcodes(context).filter(|opcode| opcode.is_call()).count());
+            (self.port.remove_frame)(&mut code, opcodes(context).filter(|opcode| opcode.is_call()).count());
         }
         self.write(&symbol(handlers), &code).expect("a string takes any text");
         self.table.push(symbol(handlers));
@@ -107,7 +122,8 @@ impl Output {
         };
         for (offset, target) in &code.references {
             write_until(text, *offset, size_of::<u32>())?;
-            writeln!(text, "{}", x86_64::reference(target))?;
+            let bits = code.bytes[*offset..].first_chunk().expect("a reference has 32 bits");
+            writeln!(text, "{}", (self.port.reference)(target, u32::from_le_bytes(*bits)))?;
         }
         write_until(text, code.bytes.len(), 0)?;
         writeln!(text, ".size {name},.-{name}")

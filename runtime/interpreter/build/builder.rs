@@ -130,10 +130,8 @@ impl<'f> Builder<'f> {
 
     /// Orders the reading of operands after the reading of the handler, which another thread may just have rewritten.
     pub fn acquire_operands(&mut self) {
-        if !crate::x86_64::is(self.isa) {
-            let operation = self.operation;
-            self.ins().atomic_load(I64, TRUSTED, operation);
-        }
+        let operation = self.operation;
+        self.acquire(operation);
     }
 
     /// Adds one to the `u32` at `offset` from `base`. Threads may lose counts to each other.

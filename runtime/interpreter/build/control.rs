@@ -155,7 +155,9 @@ impl Builder<'_> {
         self.return_normally(value);
     }
 
+    /// A constructor ends here too, and its final fields must be visible before its object is.
     pub fn return_constant(&mut self) {
+        self.release_fence();
         let value = self.immediate(I64);
         self.return_normally(value);
     }

@@ -1,5 +1,6 @@
 //! Generates the interpreter's handlers with Cranelift, as an assembly file of named byte sequences.
 
+mod aarch64;
 mod arithmetic;
 mod assembly;
 mod builder;
@@ -33,17 +34,17 @@ fn main() {
     let isa = isa::lookup_by_name(&target).expect("Cranelift supports the target");
     let isa = isa.finish(Flags::new(flags)).expect("the settings are valid");
 
-    let mut output = assembly::Output::new();
+    let mut output = assembly::Output::new(&*isa);
     for handler in Handler::all() {
         if is_used(handler) {
-            output.add(&[handler], &compile(&*isa, handler, |b| define(b, handler)), &*isa);
+            output.add(&[handler], &compile(&*isa, handler, |b| define(b, handler)));
         } else {
             output.skip();
         }
     }
     for (&first, &second) in FIRSTS.iter().flat_map(|first| SECONDS.iter().map(move |second| (first, second))) {
         let code = compile(&*isa, first, |b| b.pair(|b| define(b, first), |b| define(b, second)));
-        output.add(&[first, second], &code, &*isa);
+        output.add(&[first, second], &code);
     }
     let path = Path::new(&env::var_os("OUT_DIR").expect("Cargo names the output directory")).join("handlers.s");
     fs::write(path, output.finish()).expect("the output directory is writable");

@@ -1,8 +1,8 @@
 //! What linking handlers needs to know about x86-64 machine code.
 
-use cranelift_codegen::isa::TargetIsa;
+use crate::assembly::{MachineCode, Port};
 
-use crate::assembly::MachineCode;
+pub const PORT: Port = Port { reference, remove_frame };
 
 /// `push rbp; mov rbp, rsp`
 const PROLOGUE: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
@@ -10,20 +10,15 @@ const PROLOGUE: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
 const EPILOGUE: [u8; 4] = [0x48, 0x89, 0xec, 0x5d];
 const BREAKPOINT: u8 = 0xcc;
 
-pub fn is(isa: &dyn TargetIsa) -> bool {
-    isa.name() == "x64"
-}
-
 /// The operand of a direct jump or call.
-pub fn reference(symbol: &str) -> String {
+fn reference(symbol: &str, _operand: u32) -> String {
     format!(".long {symbol}-.-4")
 }
 
-/// Cranelift gives every function a frame, which doubles the cost of a short handler. This removes it from one that has
-/// no use for it. Each of the `jumps` moves up over its epilogue, so no branch target changes.
+/// Each of the `jumps` moves up over its epilogue, so no branch target changes.
 ///
 /// A return keeps its epilogue, which then leaves the interpreter's frame and goes straight to the method's caller.
-pub fn remove_frame(code: &mut MachineCode, jumps: usize) {
+fn remove_frame(code: &mut MachineCode, jumps: usize) {
     assert!(code.bytes.starts_with(&PROLOGUE));
     code.entry = PROLOGUE.len();
     let mut removed = 0;

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tubruk_abi::{Completion, MethodHead, ThreadHead};
 
 use crate::arch;
-pub use crate::arch::{CResult, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, REGISTERS};
+pub use crate::arch::{CResult, FIRST_FLOAT_REGISTER, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, REGISTERS};
 use crate::format::frame::{FRAME_RECORD, Header, RUNTIME_FUNCTIONS};
 use crate::format::handler::{Handler, Linker};
 use crate::frame::Frame;

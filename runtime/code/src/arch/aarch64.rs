@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
+use tubruk_abi::memory::CODE;
+
 use super::PATCH_SIZE;
+
+const _: () = assert!(CODE.end - CODE.start <= 128 << 20, "a `bl` must reach all of the cache");
 
 /// `ldr x16, [x21, offset]; br x16`
 pub fn jump_through_thread(offset: usize) -> [u8; 8] {
@@ -21,6 +25,16 @@ pub fn flush_instructions(range: Range<usize>) {
     }
     // SAFETY: the range is mapped, and the routine changes no memory.
     unsafe { __clear_cache(range.start, range.end) }
+}
+
+/// Makes every processor drop the instructions that it has fetched ahead. Linux can do so since 4.16.
+pub fn synchronize_processors() {
+    // SAFETY: the call takes no pointer.
+    let request = |command: libc::c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0;
+    if !request(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE) {
+        request(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
+        request(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
+    }
 }
 
 pub fn program_counter(context: &libc::ucontext_t) -> usize {

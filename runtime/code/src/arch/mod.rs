@@ -8,7 +8,10 @@ use tubruk_abi::ThreadHead;
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod host;
 
-pub use host::{call_deoptimize, program_counter, deoptimizing_call, flush_instructions, jump_through_thread};
+pub use host::{
+    call_deoptimize, deoptimizing_call, flush_instructions, jump_through_thread, program_counter,
+    synchronize_processors,
+};
 
 /// The size of the call that replaces a return site. No two sites are closer than this.
 pub const PATCH_SIZE: usize = 4;

@@ -19,6 +19,8 @@ pub fn deoptimizing_call(_at: usize, _trampoline: usize) -> [u8; PATCH_SIZE] {
 /// The processor keeps its instruction cache coherent.
 pub fn flush_instructions(_range: Range<usize>) {}
 
+pub fn synchronize_processors() {}
+
 pub fn program_counter(context: &libc::ucontext_t) -> usize {
     context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize
 }

@@ -1,17 +1,54 @@
 //! The stubs that are written in assembly. A port defines the symbols below and these constants:
 //!
 //! - `INTEGER_ARGUMENTS` and `FLOAT_ARGUMENTS`: how many of each a C function takes in registers;
-//! - `REGISTERS`: one more than the highest hardware number of an integer register;
+//! - `REGISTERS`: the words in which `tubruk_deoptimize` stores the kept registers by hardware number, with the
+//!   floating-point ones from `FIRST_FLOAT_REGISTER` on;
 //! - `SAVED_ANCHOR`: where `tubruk_call_java` keeps the previous anchor, from its frame pointer.
 //!
 //! Every stub that calls out makes a frame record, so the chain of frame pointers is never broken.
 
 use tubruk_abi::{Completion, MethodHead, ThreadHead};
 
-#[cfg(target_arch = "x86_64")]
-mod x86_64;
-#[cfg(target_arch = "x86_64")]
-pub use x86_64::*;
+/// Assembles a port's stubs, which name these values in braces.
+macro_rules! assemble {
+    ($file:literal) => {
+        use std::mem::offset_of;
+
+        use tubruk_abi::call::REGISTER_ARGUMENTS;
+        use tubruk_abi::{MethodHead, ThreadHead};
+
+        use crate::format::frame::{Header, RebuiltFrame, Service};
+
+        std::arch::global_asm!(
+            include_str!($file),
+            functions = sym crate::stubs::FUNCTIONS,
+            stack_overflow = const Service::StackOverflow as usize,
+            prepare = const Service::Prepare as usize,
+            deoptimize = const Service::Deoptimize as usize,
+            register_arguments = const REGISTER_ARGUMENTS,
+            reserved_stack = const crate::stubs::RESERVED_STACK,
+            poll = const offset_of!(ThreadHead, poll),
+            stack_limit = const offset_of!(ThreadHead, stack_limit),
+            anchor = const offset_of!(ThreadHead, anchor),
+            result = const offset_of!(ThreadHead, result),
+            arguments = const offset_of!(ThreadHead, arguments),
+            entry = const offset_of!(MethodHead, entry),
+            operations = const offset_of!(MethodHead, operations),
+            frame_size = const offset_of!(MethodHead, frame_size),
+            budget = const offset_of!(MethodHead, budget),
+            argument_slots = const offset_of!(MethodHead, argument_slots),
+            method = const offset_of!(Header, method),
+            slots = const size_of::<Header>(),
+            rebuilt_method = const offset_of!(RebuiltFrame, header.method),
+        );
+    };
+}
+
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod host;
+
+pub use host::*;
 
 /// The registers in which a C function may return.
 #[derive(Clone, Copy, Debug)]

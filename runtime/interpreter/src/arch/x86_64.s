@@ -1,4 +1,4 @@
-# The stubs for x86-64. x86_64.rs fills in the names in braces.
+# The stubs for x86-64. mod.rs fills in the names in braces.
 
 .macro export name
     .globl \name

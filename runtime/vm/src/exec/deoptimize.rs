@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use tubruk_abi::Completion;
 use tubruk_classfile::Kind;
 use tubruk_code::{Code, Resume, Site, SiteKind, SlotValue};
-use tubruk_interpreter::stubs::{self, REGISTERS, StackFrame, StackFrames};
+use tubruk_interpreter::stubs::{self, FIRST_FLOAT_REGISTER, REGISTERS, StackFrame, StackFrames};
 use tubruk_interpreter::{Activation, rebuild};
 
 use super::frames::running;
@@ -49,10 +49,10 @@ pub(super) fn deoptimize(thread: &mut Thread, returned: Completion, registers: *
     }
 
     for saved in site.code.saved_registers() {
-        assert!(!saved.is_float, "no port keeps a floating-point register across calls");
+        let index = usize::from(saved.encoding) + if saved.is_float { FIRST_FLOAT_REGISTER } else { 0 };
         let place = suspended.frame_pointer.wrapping_add_signed(saved.offset as isize) as *const u64;
         // SAFETY: the prologue stored the register there, and the stub passes room for every register.
-        unsafe { (*registers)[usize::from(saved.encoding)] = *place };
+        unsafe { (*registers)[index] = *place };
     }
     let mut activations: Vec<Activation> = site.frames().map(|frame| objects.activation(frame)).collect();
     activations.reverse();

@@ -3,10 +3,11 @@
 //! A port defines `VaList`, with `next_integer` and `next_double`; `trampoline`, which puts all its arguments in a
 //! `VaList`; and the macro `export_variadic`. A `va_list` parameter is a pointer to a `VaList`.
 
-#[cfg(target_arch = "x86_64")]
-mod x86_64;
-#[cfg(target_arch = "x86_64")]
-pub(crate) use x86_64::*;
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod host;
+
+pub(crate) use host::*;
 
 /// The body of a variadic function.
 pub trait Variadic {

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, fence};
 
+use tubruk_abi::memory::VOLATILE_STORES_FENCE;
 use tubruk_abi::object::{REFERENCE_SIZE, compress, decompress};
 use tubruk_vm::{Handle, Result, Thread};
 
@@ -29,9 +30,10 @@ pub fn put<T: Copy>(_: &mut Thread, _: Handle, base: Option<Handle>, offset: i64
     Ok(())
 }
 
-/// Volatile stores end in a full fence, so a load only has to keep later accesses after it.
 #[inline(always)]
 pub fn get_volatile<T: Copy>(thread: &mut Thread, this: Handle, base: Option<Handle>, offset: i64) -> Result<T> {
+    // Generated code may leave it to the load to stay behind an earlier volatile store.
+    fence(if VOLATILE_STORES_FENCE { Acquire } else { SeqCst });
     let value = get(thread, this, base, offset);
     fence(Acquire);
     value
