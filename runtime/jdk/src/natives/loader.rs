@@ -201,8 +201,8 @@ fn define_module(
     let packages = packages.into_iter().flat_map(|array| array.references(thread)).flatten();
     let packages: Vec<Box<Mutf8>> = packages.map(|package| string::to_internal_name(thread, package)).collect();
     let loader = Module::of(thread, object).1;
-    let is_reserved = |package: &&Box<Mutf8>| package.as_bytes().split(|&byte| byte == b'/').next() == Some(b"java");
-    if let Some(package) = packages.iter().find(is_reserved).filter(|_| !loader.is_privileged) {
+    let is_reserved = |package: &Mutf8| package.as_bytes().split(|&byte| byte == b'/').next() == Some(b"java");
+    if let Some(package) = packages.iter().find(|it| is_reserved(it)).filter(|_| !loader.is_privileged) {
         let (loader, package) = (loader.describe(thread), package.dotted());
         let message =
             format!("Class loader (instance of): {loader} tried to define prohibited package name: {package}");
