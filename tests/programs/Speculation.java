@@ -1,3 +1,4 @@
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
@@ -157,13 +158,22 @@ public class Speculation {
         return to[2].length();
     }
 
+    /** The first answer is tested only after the collection, by when its referent must be gone. */
+    static int forgetsAReferent(int n) {
+        WeakReference<Object> reference = new WeakReference<>(escaped = new Object());
+        boolean early = reference.refersTo(null);
+        escaped = null;
+        if (n < 0 || n % 1000 == 0) System.gc(); else reference.clear();
+        return (reference.refersTo(null) ? 1 : 0) + (early ? 2 : 0);
+    }
+
     public static void main(String[] args) {
         List<IntUnaryOperator> cases = List.of(
                 Speculation::rebuildsObjects, Speculation::updatesAnObjectInALoop, Speculation::keepsBoxesApart,
                 Speculation::stopsAtTheBadIndex, Speculation::stepsNearTheLimit, Speculation::skipsAnEmptyLoop,
                 Speculation::releasesTheLock, Speculation::meetsANewClass, Speculation::initialisesLate,
                 Speculation::storesTheWrongClass, Speculation::testsNull, Speculation::comparesWithNaN,
-                Speculation::switchesElsewhere, Speculation::copiesInPart);
+                Speculation::switchesElsewhere, Speculation::copiesInPart, Speculation::forgetsAReferent);
         for (IntUnaryOperator each : cases) {
             List<Long> results = new ArrayList<>();
             for (int round = 1; round <= 2; round++) {
