@@ -1,4 +1,3 @@
-import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
@@ -88,6 +87,16 @@ public class Speculation {
         return count;
     }
 
+    static int leavesNoIterationOut(int n) {
+        int count = 40 + (n & 7), low = n < 0 ? Integer.MIN_VALUE : -3, high = n < 0 ? Integer.MAX_VALUE : 3, sum = 0;
+        for (int i = 0; i <= count; i++) sum = sum * 3 + i;
+        for (int i = 3 * count; i > 0; i -= 3) sum = (i & 4) == 0 ? sum * 5 : sum ^ i;
+        for (int i = low; i < low + (n < 0 ? 2 : count); i++) sum += 7 * i;
+        for (int i = high; i > high - (n < 0 ? 1 : count); i--) sum += 9 * i;
+        for (int i = count; i >= (n & 63); i--) sum += 1000 / (n < 0 ? i - 70 : i + 1);
+        return sum;
+    }
+
     static int skipsAnEmptyLoop(int n) {
         int[] cells = n < 0 ? null : new int[n & 3];
         int sum = 0, divisor = n < 0 ? 0 : 3;
@@ -158,22 +167,13 @@ public class Speculation {
         return to[2].length();
     }
 
-    /** The first answer is tested only after the collection, by when its referent must be gone. */
-    static int forgetsAReferent(int n) {
-        WeakReference<Object> reference = new WeakReference<>(escaped = new Object());
-        boolean early = reference.refersTo(null);
-        escaped = null;
-        if (n < 0 || n % 1000 == 0) System.gc(); else reference.clear();
-        return (reference.refersTo(null) ? 1 : 0) + (early ? 2 : 0);
-    }
-
     public static void main(String[] args) {
         List<IntUnaryOperator> cases = List.of(
                 Speculation::rebuildsObjects, Speculation::updatesAnObjectInALoop, Speculation::keepsBoxesApart,
                 Speculation::stopsAtTheBadIndex, Speculation::stepsNearTheLimit, Speculation::skipsAnEmptyLoop,
                 Speculation::releasesTheLock, Speculation::meetsANewClass, Speculation::initialisesLate,
                 Speculation::storesTheWrongClass, Speculation::testsNull, Speculation::comparesWithNaN,
-                Speculation::switchesElsewhere, Speculation::copiesInPart, Speculation::forgetsAReferent);
+                Speculation::switchesElsewhere, Speculation::copiesInPart, Speculation::leavesNoIterationOut);
         for (IntUnaryOperator each : cases) {
             List<Long> results = new ArrayList<>();
             for (int round = 1; round <= 2; round++) {

@@ -199,8 +199,8 @@ impl Test {
         let node = &graph[test.left];
         let inner = |relation| Test::new(node.inputs[0], relation, node.inputs[1]);
         let simpler = match (node.op, test.relation, constant) {
-// A later use of the operands would keep a weakly reachable object alive.
-(Op::Compare(_), ..) if graph[node.inputs[0]].ty == Ty::Ref => return test,
+            // A later use of the operands would keep a weakly reachable object alive.
+            (Op::Compare(_), ..) if graph[node.inputs[0]].ty == Ty::Ref => return test,
             (Op::Compare(relation), Relation::Ne, 0) | (Op::Compare(relation), Relation::Eq, 1) => inner(relation),
             (Op::Compare(relation), Relation::Eq, 0) | (Op::Compare(relation), Relation::Ne, 1) => {
                 inner(relation).negated(graph)

@@ -117,9 +117,13 @@ impl Builder<'_, '_> {
             let slots = take(&mut self.frame.slots);
             self.arrive(flow.blocks[flow.order[0]].start, slots);
         }
-        for &block in &flow.order {
-            if self.failure.is_none() && !self.frame.arrivals[block].is_empty() {
-                let Err(Ended) = self.parse_block(block);
+        // A loop with several entries may reach its header only from behind. Another round then parses the header, and
+        // makes copies of the blocks after it that have been parsed already.
+        while self.failure.is_none() && self.frame.arrivals.iter().any(|edges| !edges.is_empty()) {
+            for &block in &flow.order {
+                if self.failure.is_none() && !self.frame.arrivals[block].is_empty() {
+                    let Err(Ended) = self.parse_block(block);
+                }
             }
         }
         for header in self.frame.headers.iter().flatten() {

@@ -12,15 +12,15 @@ use crate::{Binary, Block, Op, Reason, Relation, State, Trap, Ty, Unary, Value};
 const MAX_INDEX_DEPTH: u32 = 4;
 const MAX_FACTOR: i64 = 1 << 6;
 
-struct Counter {
-    phi: Value,
+pub struct Counter {
+    pub phi: Value,
     start: Value,
-    step: i64,
-    limit: Value,
+    pub step: i64,
+    pub limit: Value,
     /// The last value that can pass the exit test is `limit + slack`.
-    slack: i64,
+    pub slack: i64,
     /// The block, and the place in it, from which the exit test has passed.
-    tested: (Block, usize),
+    pub tested: (Block, usize),
 }
 
 impl Counter {
@@ -62,7 +62,7 @@ impl Site<'_> {
     }
 
     /// `spine` is the blocks that every iteration runs, in order.
-    fn find_counter(&self, spine: &[Block]) -> Option<Counter> {
+    pub fn find_counter(&self, spine: &[Block]) -> Option<Counter> {
         let graph = &*self.graph;
         let exits = spine.iter().filter_map(|&block| {
             let (inside, outside): (Vec<Block>, Vec<Block>) =
@@ -172,13 +172,13 @@ impl Site<'_> {
         self.emit(op, &[left, right])
     }
 
-    fn widened_sum(&mut self, value: Value, addend: i64) -> Value {
+    pub fn widened_sum(&mut self, value: Value, addend: i64) -> Value {
         let inputs = [self.emit(Op::Unary(Unary::Convert), &[value]), self.graph.integer(Ty::Long, addend)];
         self.emit(Op::Binary(Binary::Add), &inputs)
     }
 
     /// A `Long` node before the loop. The next pass folds these.
-    fn emit(&mut self, op: Op, inputs: &[Value]) -> Value {
+    pub fn emit(&mut self, op: Op, inputs: &[Value]) -> Value {
         let node = self.graph.add_node(op, Ty::Long, inputs, None);
         self.place_before_loop(node);
         node

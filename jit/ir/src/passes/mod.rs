@@ -9,6 +9,7 @@ mod hoist;
 mod phis;
 mod redundancy;
 mod replace;
+mod unroll;
 
 use crate::analysis::dominators::Dominators;
 use crate::analysis::loops;
@@ -37,14 +38,10 @@ pub fn optimize(graph: &mut Graph, has_failed: &mut dyn FnMut(Trap) -> bool, aft
         after("redundancy", graph);
     }
     if has_loops {
-        let order = graph.reverse_postorder();
-        let dominators = Dominators::compute(graph, &order);
-        let mut homes = hoist::Homes::new(graph, &order);
-        for found in loops::find(graph, &order, &dominators) {
-            let mut site = hoist::Site { graph, found: &found, dominators: &dominators, homes: &mut homes, has_failed };
+        for_each_loop(graph, has_failed, |site| {
             site.hoist_invariants();
             site.exploit_counter();
-        }
+        });
         for node in graph.nodes.values_mut().filter(|node| node.op == Op::Jump) {
             node.state = None;
         }
@@ -52,10 +49,28 @@ pub fn optimize(graph: &mut Graph, has_failed: &mut dyn FnMut(Trap) -> bool, aft
         redundancy::remove(graph);
         tidy(graph);
         after("redundancy", graph);
+        let mut unrolled = false;
+        for_each_loop(graph, has_failed, |site| unrolled |= site.unroll());
+        if unrolled {
+            after("unroll", graph);
+            redundancy::remove(graph);
+            tidy(graph);
+            after("redundancy", graph);
+        }
     }
     dead::remove_stack_check(graph);
     barriers::elide(graph);
     after("barriers", graph);
+}
+
+/// Inner loops come first.
+fn for_each_loop(graph: &mut Graph, has_failed: &mut dyn FnMut(Trap) -> bool, mut work: impl FnMut(&mut hoist::Site)) {
+    let order = graph.reverse_postorder();
+    let dominators = Dominators::compute(graph, &order);
+    let mut homes = hoist::Homes::new(graph, &order);
+    for found in loops::find(graph, &order, &dominators) {
+        work(&mut hoist::Site { graph, found: &found, dominators: &dominators, homes: &mut homes, has_failed });
+    }
 }
 
 fn tidy(graph: &mut Graph) {

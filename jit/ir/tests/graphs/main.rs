@@ -61,7 +61,7 @@ const LIBRARY: &[&str] = &[
 fn the_library_gives_valid_graphs_that_lower_whatever_the_profile() {
     let (mut mock, mut backend) = (Mock::new(&[]), Backend::for_host().unwrap());
     for (seed, name) in (1..).zip(LIBRARY) {
-        mock.seed = Some(seed);
+        mock.seed = Some(seed + std::env::var("GRAPH_SEED").map_or(0, |offset| offset.parse::<u64>().unwrap() << 32));
         let class = mock.load(name).unwrap();
         for method in mock.methods_of(class) {
             let declaration = mock.method(method).declaration;

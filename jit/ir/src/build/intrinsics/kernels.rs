@@ -4,10 +4,14 @@ use super::Expansion;
 use crate::analysis::fold::Test;
 use crate::build::calls::Call;
 use crate::build::{Builder, Step};
-use crate::{Alias, Op, Reason, Relation, Ty, Value};
+use crate::{Alias, Binary, Op, Reason, Relation, Storage, Ty, Unary, Value};
 use tubruk_abi::Leaf;
 use tubruk_abi::call::DECLINED;
+use tubruk_abi::object::array_base;
 use tubruk_classfile::Kind;
+
+/// A copy that runs less often for each entry to the root is not worth the code of its checks.
+const HOT_COPY: f32 = 0.3;
 
 #[derive(Clone, Copy)]
 pub struct Kernel {
@@ -42,15 +46,55 @@ pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Kernel> {
 
 impl Builder<'_, '_> {
     pub(super) fn expand_kernel(&mut self, kernel: Kernel, call: &Call) -> Step<Expansion> {
+        if kernel.leaf == Leaf::ArrayCopy
+            && self.frequency() >= HOT_COPY
+            && let Some((element, storage)) = self.array_type(call.arguments[0])
+            && storage != Storage::Ref
+            && self.array_type(call.arguments[2]) == Some((element, storage))
+        {
+            return self.copy_primitives(&call.arguments, storage).map(|()| Expansion::Result(None));
+        }
         let result = self.call_kernel(kernel, &call.arguments);
         let declined = self.graph.integer(self.graph[result].ty, DECLINED);
         self.guard(Test::new(result, Relation::Ne, declined), Reason::Intrinsic)?;
         if let (Kind::Reference, Some(output)) = (call.result.kind, kernel.output) {
             return Ok(call.arguments[output].into());
         }
-        let result = (call.result.kind != Kind::Void).then(|| self.unary(crate::Unary::Convert, Ty::Int, result));
+        let result = (call.result.kind != Kind::Void).then(|| self.unary(Unary::Convert, Ty::Int, result));
         result.into_iter().for_each(|result| self.limit_to_kind(result, call.result.kind));
         Ok(Expansion::Result(result))
+    }
+
+    /// `System.arraycopy` between arrays of one primitive type, with its checks in view of the optimiser.
+    fn copy_primitives(&mut self, arguments: &[Value], storage: Storage) -> Step {
+        let (count, sides) = (arguments[4], [(arguments[2], arguments[3]), (arguments[0], arguments[1])]);
+        let signs = sides.iter().fold(count, |signs, side| self.binary(Binary::Or, signs, side.1));
+        let test = self.zero_test(signs, Relation::Ge);
+        self.guard(test, Reason::Intrinsic)?;
+        for (array, start) in sides {
+            self.guard_non_null(array)?;
+            let test = Test::new(self.binary(Binary::Add, start, count), Relation::ULe, self.length_of(array));
+            self.guard(test, Reason::Intrinsic)?;
+        }
+        let base = self.graph.integer(Ty::Long, array_base(storage.shift()) as i64);
+        let [to, from] = sides.map(|(array, start)| {
+            let skipped = self.bytes_of(start, storage);
+            let offset = self.binary(Binary::Add, skipped, base);
+            self.append(Op::AddressOf, Ty::Long, &[array, offset], None)
+        });
+        let bytes = self.bytes_of(count, storage);
+        self.append(
+            Op::Leaf { leaf: Leaf::CopyBytes, writes: Some(Alias::Elements(storage)) },
+            Ty::Void,
+            &[to, from, bytes],
+            None,
+        );
+        Ok(())
+    }
+
+    fn bytes_of(&mut self, elements: Value, storage: Storage) -> Value {
+        let elements = self.unary(Unary::Convert, Ty::Long, elements);
+        self.immediate(Binary::Shl, elements, storage.shift().into())
     }
 
     /// As `System.arraycopy`, for arguments that are known to be right.

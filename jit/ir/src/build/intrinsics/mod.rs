@@ -68,7 +68,7 @@ impl<'a> Builder<'a, '_> {
             _ if !self.accepts(&info, &arguments) || self.has_failed(Reason::Intrinsic) => Expansion::Declined,
             Intrinsic::Number(number) => self.expand_number(number, call, method)?,
             Intrinsic::Object(object) => self.expand_object(object, call)?,
-            Intrinsic::RawMemory(access) => self.expand_raw_memory(access, &arguments[1..]),
+            Intrinsic::RawMemory(access) => self.expand_raw_memory(access, &arguments),
             Intrinsic::Kernel(kernel) => self.expand_kernel(kernel, call)?,
         };
         if let Expansion::Result(result) = expansion {

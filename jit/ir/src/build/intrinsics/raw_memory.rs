@@ -48,6 +48,10 @@ fn strip<'a, T: Copy>(name: &'a [u8], words: &[(&[u8], T)]) -> Option<(T, &'a [u
 }
 
 pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<RawMemory> {
+    // A loop that spins must see other threads' writes, even to plain fields.
+    if class == b"java/lang/Thread" && name == b"onSpinWait" {
+        return Some(RawMemory::Fence(Fence::Acquire));
+    }
     if class != b"jdk/internal/misc/Unsafe" {
         return None;
     }
@@ -77,8 +81,7 @@ pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<RawMemory> {
 }
 
 impl Builder<'_, '_> {
-    /// `operands` are the arguments after the receiver.
-    pub(super) fn expand_raw_memory(&mut self, raw: RawMemory, operands: &[Value]) -> Expansion {
+    pub(super) fn expand_raw_memory(&mut self, raw: RawMemory, arguments: &[Value]) -> Expansion {
         let (action, kind, order) = match raw {
             RawMemory::Access(action, kind, order) => (action, kind, order),
             RawMemory::Fence(fence) => {
@@ -86,6 +89,7 @@ impl Builder<'_, '_> {
                 return Expansion::Result(None);
             }
         };
+        let operands = &arguments[1..];
         let alias = match self.array_type(operands[0]) {
             _ if self.is_null(operands[0]) == Some(true) => Alias::OffHeap,
             Some((_, storage)) if self.is_null(operands[0]) == Some(false) => Alias::Elements(storage),
