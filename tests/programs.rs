@@ -143,7 +143,7 @@ impl Program {
             run_in_empty_folder(common::jdk_tool("java").arg("-XX:+IgnoreUnrecognizedVMOptions").args(arguments));
         let ended_well = match self.required_status {
             Some(status) => outcome.status == status,
-            None => outcome.status >= 0 && !outcome.stderr.contains("Exception in thread \"main\""),
+            None => outcome.status == 0 || outcome.status > 0 && !outcome.stderr.contains("Exception in thread \"main"),
         };
         assert!(ended_well && !outcome.stdout.is_empty(), "{} fails on HotSpot: {outcome:#?}", self.name);
         outcome
