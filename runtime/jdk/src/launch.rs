@@ -17,7 +17,7 @@ tubruk_vm::known! {
         method LOAD_MAIN = "checkAndLoadMain" "(ZILjava/lang/String;)Ljava/lang/Class;";
         method SHOW_SETTINGS = "showSettings" "(ZLjava/lang/String;JJJ)V";
         method LIST_MODULES = "listModules" "()V";
-        method DESCRIBE_MODULE = "describeModule" "(Ljava/lang/String;)Z";
+        method DESCRIBE_MODULE = "describeModule" "(Ljava/lang/String;)V";
     }
     VERSION = "java/lang/VersionProps" {
         method PRINT_VERSION = "print" "(Z)V";
@@ -98,7 +98,7 @@ fn act(thread: &mut Thread, launch: &Launch) -> Result<i32> {
         Action::ListModules => _ = LIST_MODULES.call(thread, &[])?,
         Action::DescribeModule(name) => {
             let name = string::new(thread, name)?;
-            return Ok((DESCRIBE_MODULE.call(thread, values![name])?.int() == 0).into());
+            DESCRIBE_MODULE.call(thread, values![name])?;
         }
         Action::Print { text, stream, status } => {
             stream.print(text);
