@@ -40,16 +40,25 @@ impl Emitter<'_> {
 
     /// Whether `stack_pointer` is below the poll word: the stack is full, or a safepoint is wanted.
     pub fn below_poll(&mut self, stack_pointer: Value) -> Value {
-        let offset = offset_of!(ThreadHead, poll);
-        let limit = if self.target.optimizes_memory {
-            // The optimiser would read a plain word only once in a loop without stores.
-            let thread = self.thread();
-            let address = self.ins().iadd_imm_s(thread, offset as i64);
-            self.ins().atomic_load(I64, TRUSTED, address)
-        } else {
-            self.load_thread(offset)
-        };
+        let limit = self.poll_word();
         self.ins().icmp(IntCC::UnsignedLessThan, stack_pointer, limit)
+    }
+
+    /// Whether a safepoint is wanted: no stack limit has its top bit set.
+    pub fn stop_wanted(&mut self) -> Value {
+        let word = self.poll_word();
+        self.ins().icmp_imm_s(IntCC::SignedLessThan, word, 0)
+    }
+
+    fn poll_word(&mut self) -> Value {
+        let offset = offset_of!(ThreadHead, poll);
+        if !self.target.optimizes_memory {
+            return self.load_thread(offset);
+        }
+        // The optimiser would read a plain word only once in a loop without stores.
+        let thread = self.thread();
+        let address = self.ins().iadd_imm_s(thread, offset as i64);
+        self.ins().atomic_load(I64, TRUSTED, address)
     }
 
     /// [`Self::below_poll`] for the current stack pointer.

@@ -110,7 +110,8 @@ impl Emitter<'_> {
         }
         let index = self.widen(index);
         let scaled = if kind.shift() == 0 { index } else { self.ins().ishl_imm_u(index, i64::from(kind.shift())) };
-        Address { base: self.ins().iadd(array, scaled), offset: first }
+        // Cranelift folds a shift in the first operand into the address, and a decompressed array is a shift too.
+        Address { base: self.ins().iadd(scaled, array), offset: first }
     }
 
     pub fn pointer(&mut self, at: Address) -> Value {

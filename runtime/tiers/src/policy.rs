@@ -27,7 +27,7 @@ const MAX_DISCARDS: u32 = 400;
 const EAGER_DISCARDS: u32 = 3;
 
 /// Deoptimising one frame takes about as long as compiling this much code again.
-const BYTES_PER_FAILURE: usize = 100;
+const BYTES_PER_FAILURE: usize = 400;
 
 pub struct Policy;
 

@@ -157,12 +157,12 @@ impl Lowering<'_> {
 
     pub fn branch(&mut self, relation: Relation, node: &Node) {
         let (graph, successors) = (self.graph, &self.graph[self.block].successors);
-        // Cranelift lays out a branch's first target next.
+        // Cranelift lays out a branch's second target next.
         let likely = graph[successors[0]].frequency >= graph[successors[1]].frequency;
-        let relation = if likely { relation } else { relation.negated(graph[node.inputs[0]].ty) };
+        let relation = if likely { relation.negated(graph[node.inputs[0]].ty) } else { relation };
         let (condition, holds) = self.condition(relation, node);
         let targets = self.targets();
-        let first = usize::from(likely != holds);
+        let first = usize::from(likely == holds);
         self.emit.ins().brif(condition, targets[first], &[], targets[1 - first], &[]);
     }
 

@@ -3,6 +3,7 @@
 //! A value has one home for its whole life, and shares it with values whose lives do not overlap. Every safepoint lists
 //! the homes of all live references, so a home that was once stored stays right.
 
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder, Type};
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
@@ -30,7 +31,8 @@ impl Place {
 }
 
 pub struct Homes {
-    /// The address of the first, which Cranelift folds into each access.
+    slot: clif::StackSlot,
+    /// The slot's address, which Cranelift folds into each store.
     base: clif::Value,
     indexes: SecondaryMap<Value, Option<u16>>,
     /// For each home, where the life of its last tenant ends.
@@ -38,8 +40,8 @@ pub struct Homes {
 }
 
 impl Homes {
-    pub fn new(base: clif::Value) -> Homes {
-        Homes { base, indexes: SecondaryMap::new(), taken_until: Vec::new() }
+    pub fn new(slot: clif::StackSlot, base: clif::Value) -> Homes {
+        Homes { slot, base, indexes: SecondaryMap::new(), taken_until: Vec::new() }
     }
 
     pub fn count(&self) -> usize {
@@ -65,7 +67,8 @@ impl Homes {
     }
 
     pub fn load<'f>(&self, ins: impl InstBuilder<'f>, value: Value, ty: Type) -> clif::Value {
-        ins.load(ty, TRUSTED, self.base, self.offset(value))
+        // A load that merges into its user needs the address in a register, so each has its own short-lived copy.
+        ins.stack_load(I64, ty, self.slot, self.offset(value))
     }
 }
 

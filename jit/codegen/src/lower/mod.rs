@@ -49,7 +49,7 @@ pub fn lower<'a>(graph: &'a Graph, flow: &'a Flow, liveness: &'a Liveness, mut e
     emit.append_block_params_for_function_params(entry);
     emit.switch_to_block(entry);
     let slot = emit.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
-    let homes = homes::Homes::new(emit.ins().stack_addr(I64, slot, 0));
+    let homes = homes::Homes::new(slot, emit.ins().stack_addr(I64, slot, 0));
     let mut lowering = Lowering {
         graph,
         flow,

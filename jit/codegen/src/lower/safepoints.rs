@@ -186,7 +186,7 @@ impl Lowering<'_> {
                 (Helper::MonitorExit, None)
             }
             _ => {
-                let wanted = emit.poll_wanted();
+                let wanted = if node.op == Op::Poll { emit.stop_wanted() } else { emit.poll_wanted() };
                 emit.branch_if(wanted, slow);
                 (if node.op == Op::Poll { Helper::Poll } else { Helper::CheckStack }, None)
             }
