@@ -49,3 +49,15 @@ fn methods_change_tier_without_changing_results() {
 fn the_interpreter_alone_compiles_nothing() {
     assert_eq!(run_logged("Tiers", &["-Xint"]).stderr, "");
 }
+
+#[test]
+fn the_perf_map_names_compiled_code() {
+    let mut command = tubruk();
+    let mut child = command.args(["-Xbatch", "--perf-map", "-cp"]).arg(classes("Tiers")).arg("Tiers").spawn().unwrap();
+    assert!(child.wait().unwrap().success());
+    let path = format!("/tmp/perf-{}.map", child.id());
+    let map = std::fs::read_to_string(&path).unwrap();
+    std::fs::remove_file(path).unwrap();
+    let line = map.lines().find_map(|line| line.strip_suffix(" Tiers::trapped")).unwrap();
+    assert_eq!(line.split(' ').filter(|number| u64::from_str_radix(number, 16).is_ok()).count(), 2);
+}

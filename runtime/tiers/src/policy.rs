@@ -77,7 +77,8 @@ fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
 impl Compiler for Policy {
     fn first_call(&self, thread: &mut Thread, method: MethodRef) {
         method.head.budget.store(BUDGET, Relaxed);
-        if !method.has_code() {
+        // Compiled callers do the work of `Object.<init>` themselves.
+        if !method.has_code() || method.holder().superclass.is_none() && method.is_constructor() {
             refuse(method);
         } else if is_eager(method) {
             request(thread, method, None);
