@@ -20,7 +20,9 @@ pub(crate) fn annotations<'a>(class: &'a ClassFile, bytes: &'a [u8]) -> impl Ite
         let descriptor = class.utf8(reader.u16().ok()?);
         let count = reader.u16().ok()?;
         let value = match { reader }.take(5) {
-            Ok(first @ [_, _, b's', ..]) if count > 0 && class.utf8(u16_at(first, 0)) == "value" => Some(class.utf8(u16_at(first, 3))),
+            Ok(first @ [_, _, b's', ..]) if count > 0 && class.utf8(u16_at(first, 0)) == "value" => {
+                Some(class.utf8(u16_at(first, 3)))
+            }
             _ => None,
         };
         skip_elements(&mut reader, count).ok()?;

@@ -174,7 +174,8 @@ impl ClassFile {
     }
 
     pub fn bootstrap_method(&self, index: u16) -> BootstrapMethod<'_> {
-        let bytes = self.bootstrap_methods.get(usize::from(index)).map_or(&[][..], |&at| tail(&self.bytes, at as usize));
+        let bytes =
+            self.bootstrap_methods.get(usize::from(index)).map_or(&[][..], |&at| tail(&self.bytes, at as usize));
         BootstrapMethod { handle: u16_at(bytes, 0), arguments: tail(bytes, 2) }
     }
 
@@ -193,11 +194,13 @@ impl ClassFile {
     }
 
     pub fn inner_classes(&self) -> impl ExactSizeIterator<Item = InnerClass<'_>> + Clone {
-        rows(self.attributes().find(Attribute::InnerClasses).unwrap_or_default()).map(|[inner, outer, name, flags]| InnerClass {
-            inner,
-            outer: optional(outer),
-            name: optional(name).map(|name| self.utf8(name)),
-            flags: self.complete_flags(flags & access::OF_INNER_CLASS),
+        rows(self.attributes().find(Attribute::InnerClasses).unwrap_or_default()).map(|[inner, outer, name, flags]| {
+            InnerClass {
+                inner,
+                outer: optional(outer),
+                name: optional(name).map(|name| self.utf8(name)),
+                flags: self.complete_flags(flags & access::OF_INNER_CLASS),
+            }
         })
     }
 

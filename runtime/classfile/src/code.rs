@@ -80,13 +80,15 @@ impl<'a> Code<'a> {
 
     pub fn local_variables(&self) -> impl Iterator<Item = LocalVariable<'a>> + use<'a> {
         let class = self.class;
-        self.attributes().all(Attribute::LocalVariableTable).flat_map(rows).map(move |[start, length, name, descriptor, slot]| LocalVariable {
-            start: start.into(),
-            end: u32::from(start) + u32::from(length),
-            name: class.utf8(name),
-            descriptor: class.utf8(descriptor),
-            slot,
-        })
+        self.attributes().all(Attribute::LocalVariableTable).flat_map(rows).map(
+            move |[start, length, name, descriptor, slot]| LocalVariable {
+                start: start.into(),
+                end: u32::from(start) + u32::from(length),
+                name: class.utf8(name),
+                descriptor: class.utf8(descriptor),
+                slot,
+            },
+        )
     }
 
     /// The contents of `StackMapTable`.

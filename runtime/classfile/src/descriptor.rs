@@ -19,7 +19,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const PRIMITIVES: [Self; 8] = [Self::Boolean, Self::Byte, Self::Char, Self::Short, Self::Int, Self::Long, Self::Float, Self::Double];
+    pub const PRIMITIVES: [Self; 8] =
+        [Self::Boolean, Self::Byte, Self::Char, Self::Short, Self::Int, Self::Long, Self::Float, Self::Double];
 
     /// The kind of the type whose descriptor starts with `letter`.
     #[inline]

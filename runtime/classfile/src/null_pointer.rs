@@ -24,11 +24,13 @@ pub fn null_pointer_message(class: &ClassFile, method: u16, bci: u32) -> Option<
     let sources = Sources::trace(method, code, bci);
     let depth = usize::from(instruction.stack_effect(class).pops) - 1;
     Some(match (sources.source(bci, depth), sources.describe(bci, depth, MAX_DETAIL, 0)) {
-        (Some((_, Instruction::Invoke { .. })), Some(call)) => format!("{action} because the return value of \"{call}\" is null"),
+        (Some((_, Instruction::Invoke { .. })), Some(call)) => {
+            format!("{action} because the return value of \"{call}\" is null")
+        }
         (_, Some(expression)) => format!("{action} because \"{expression}\" is null"),
         // HotSpot opens the quotation before it finds that it cannot describe the source.
-(Some(_), None) => format!("{action} because \""),
-(None, None) => action,
+        (Some(_), None) => format!("{action} because \""),
+        (None, None) => action,
     })
 }
 
@@ -61,7 +63,8 @@ fn class_name(name: &Mutf8) -> String {
 /// Unlike a class, a parameter is shortened if its name merely starts with `Object` or `String`.
 fn parameter_name(parameter: FieldType) -> String {
     let name = parameter.java_name();
-    let short = name.strip_prefix("java.lang.").filter(|short| short.starts_with("Object") || short.starts_with("String"));
+    let short =
+        name.strip_prefix("java.lang.").filter(|short| short.starts_with("Object") || short.starts_with("String"));
     short.unwrap_or(&name).into()
 }
 
@@ -133,7 +136,12 @@ impl<'a> Sources<'a> {
         for successor in instruction.falls_through().then_some(next).into_iter().chain(instruction.targets()) {
             match self.states.get(&successor) {
                 Some(known) => {
-                    state.stack.iter_mut().zip(&known.stack).filter(|(ours, theirs)| ours != theirs).for_each(|(ours, _)| *ours = None);
+                    state
+                        .stack
+                        .iter_mut()
+                        .zip(&known.stack)
+                        .filter(|(ours, theirs)| ours != theirs)
+                        .for_each(|(ours, _)| *ours = None);
                     state.written |= known.written;
                 }
                 None => recorded += state.stack.len(),
@@ -155,12 +163,14 @@ impl<'a> Sources<'a> {
         let (source, instruction) = self.source(bci, depth).filter(|_| detail > 0 && nesting < MAX_NESTING)?;
         let operand = |depth, detail| self.describe(source, depth, detail, nesting + 1);
         Some(match instruction {
-            Instruction::Load { kind: Kind::Int | Kind::Reference, index } => self.local_name(source, index, self.states[&bci].written),
+            Instruction::Load { kind: Kind::Int | Kind::Reference, index } => {
+                self.local_name(source, index, self.states[&bci].written)
+            }
             Instruction::ConstNull => "null".into(),
             Instruction::ConstInt(value) => value.to_string(),
             Instruction::ArrayLoad(Kind::Int | Kind::Reference) => {
                 let array = operand(1, detail - 1).unwrap_or("<array>".into());
-let index = operand(0, detail).unwrap_or("...".into());
+                let index = operand(0, detail).unwrap_or("...".into());
                 format!("{array}[{index}]")
             }
             Instruction::GetStatic(index) => {
@@ -178,7 +188,9 @@ let index = operand(0, detail).unwrap_or("...".into());
 
     fn local_name(&self, bci: u32, slot: u16, written: u64) -> String {
         let mut variables = self.code.local_variables();
-        if let Some(variable) = variables.find(|variable| variable.slot == slot && (variable.start..=variable.end).contains(&bci)) {
+        if let Some(variable) =
+            variables.find(|variable| variable.slot == slot && (variable.start..=variable.end).contains(&bci))
+        {
             return variable.name.to_string();
         }
         if slot < 64 && written >> slot & 1 == 0 {

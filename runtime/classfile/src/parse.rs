@@ -24,7 +24,11 @@ impl ClassFile {
 
     /// Parses a class that was asked for by name. Messages use `expected` until the file has given its own name, and
     /// a file that gives another is refused.
-    pub fn parse_named(bytes: Cow<'static, [u8]>, expected: Option<&Mutf8>, options: ParseOptions) -> Result<Self, ParseError> {
+    pub fn parse_named(
+        bytes: Cow<'static, [u8]>,
+        expected: Option<&Mutf8>,
+        options: ParseOptions,
+    ) -> Result<Self, ParseError> {
         let name = expected.unwrap_or(Mutf8::new(b"<Unknown>"));
         let mut reader = Reader::new(&bytes, 0);
         let (magic, minor, major) = (reader.u32()?, reader.u16()?, reader.u16()?);
@@ -38,7 +42,16 @@ impl ClassFile {
         }
         let constants = index_constants(&mut reader, name)?;
         let header = reader.position as u32;
-        let mut class = Self { bytes, version, constants, header, members: Box::default(), field_count: 0, attributes: 0, bootstrap_methods: Box::default() };
+        let mut class = Self {
+            bytes,
+            version,
+            constants,
+            header,
+            members: Box::default(),
+            field_count: 0,
+            attributes: 0,
+            bootstrap_methods: Box::default(),
+        };
         if options.trusted {
             class.check_name(expected)?;
         } else {

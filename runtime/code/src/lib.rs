@@ -13,8 +13,8 @@ mod traps;
 
 pub use cache::{CacheError, Routine, Usage, usage};
 pub use code::{Code, Symbols};
-pub use image::{FieldRecord, VirtualRecord, 
-    FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SavedRegister, SiteKind, SiteRecord, SlotRecord,
-    Source, Target, Trap,
+pub use image::{
+    FieldRecord, FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SavedRegister, SiteKind, SiteRecord,
+    SlotRecord, Source, Target, Trap, VirtualRecord,
 };
 pub use site::{Frame, Site, SlotValue};

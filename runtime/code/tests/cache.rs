@@ -1,8 +1,8 @@
 //! Installs hand-made images and reads them back through the executable view.
 
 use tubruk_code::{
-    Code, FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SiteKind, SiteRecord, SlotRecord, SlotValue,
-    Source, Symbols, Target,
+    Code, FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SiteKind, SiteRecord, SlotRecord,
+    SlotValue, Source, Symbols, Target,
 };
 
 const METHOD: u32 = 0x2000_1000;
@@ -11,9 +11,17 @@ const OBJECT: usize = 0x8000_0040;
 const RETURN_OFFSET: usize = 24;
 
 fn install(size: usize) -> std::sync::Arc<Code> {
-    let frame = |method, caller, first_slot| FrameRecord { method, resume: Resume::AfterCall, bci: 7, caller, first_slot, slot_count: 2 };
+    let frame = |method, caller, first_slot| FrameRecord {
+        method,
+        resume: Resume::AfterCall,
+        bci: 7,
+        caller,
+        first_slot,
+        slot_count: 2,
+    };
     let sources = [Source::HomeReference(1), Source::Immediate(-3), Source::Home32(0), Source::Object(0)];
-    let site = SiteRecord { return_offset: RETURN_OFFSET as u32, frame: 1, references: 0, trap: 0, kind: SiteKind::Call };
+    let site =
+        SiteRecord { return_offset: RETURN_OFFSET as u32, frame: 1, references: 0, trap: 0, kind: SiteKind::Call };
     let metadata = Metadata {
         homes: -16,
         sites: [site].into(),
@@ -52,7 +60,8 @@ fn reads_a_frame_at_a_site() {
     let site = code.site(code.entry() + RETURN_OFFSET).unwrap();
     assert_eq!(site.references(frame_pointer).map(|home| home as usize).collect::<Vec<_>>(), [frame_pointer - 8]);
     // SAFETY: `homes` stands for the frame.
-    let frames: Vec<_> = site.frames().map(|frame| (frame.method(), unsafe { frame.slots(frame_pointer) }.collect())).collect();
+    let frames: Vec<_> =
+        site.frames().map(|frame| (frame.method(), unsafe { frame.slots(frame_pointer) }.collect())).collect();
     let inner = vec![(2, SlotValue::Bits(5)), (3, SlotValue::Reference(OBJECT))];
     let outer = vec![(0, SlotValue::Reference(0x8000_0800)), (1, SlotValue::Bits(-3i64 as u64))];
     assert_eq!(frames, [(INLINED, inner), (METHOD, outer)]);

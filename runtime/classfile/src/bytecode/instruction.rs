@@ -13,25 +13,54 @@ pub enum Instruction<'a> {
     ConstFloat(f32),
     ConstDouble(f64),
     /// `ldc` and `ldc_w`, or `ldc2_w` when `wide`: then the constant fills two slots.
-    LoadConstant { index: u16, wide: bool },
-    Load { kind: Kind, index: u16 },
-    Store { kind: Kind, index: u16 },
-    Increment { index: u16, amount: i16 },
+    LoadConstant {
+        index: u16,
+        wide: bool,
+    },
+    Load {
+        kind: Kind,
+        index: u16,
+    },
+    Store {
+        kind: Kind,
+        index: u16,
+    },
+    Increment {
+        index: u16,
+        amount: i16,
+    },
     /// `Byte` serves boolean arrays too.
     ArrayLoad(Kind),
     ArrayStore(Kind),
     Shuffle(Shuffle),
     /// A shift's count is an `Int` whatever the kind.
-    Binary { op: BinaryOp, kind: Kind },
+    Binary {
+        op: BinaryOp,
+        kind: Kind,
+    },
     Negate(Kind),
     /// `to` is `Byte`, `Char` or `Short` for the narrowing conversions of an `Int`.
-    Convert { from: Kind, to: Kind },
+    Convert {
+        from: Kind,
+        to: Kind,
+    },
     /// `lcmp`, `fcmp` and `dcmp`; `unordered` is the result for a NaN, -1 or 1.
-    Compare { kind: Kind, unordered: i8 },
+    Compare {
+        kind: Kind,
+        unordered: i8,
+    },
     /// Compares an `Int` with zero, or a `Reference` with null.
-    If { kind: Kind, cond: Condition, target: u32 },
+    If {
+        kind: Kind,
+        cond: Condition,
+        target: u32,
+    },
     /// Compares two values of kind `Int` or `Reference`.
-    IfCompare { kind: Kind, cond: Condition, target: u32 },
+    IfCompare {
+        kind: Kind,
+        cond: Condition,
+        target: u32,
+    },
     Goto(u32),
     Switch(Switch<'a>),
     Return(Kind),
@@ -39,13 +68,19 @@ pub enum Instruction<'a> {
     PutStatic(u16),
     GetField(u16),
     PutField(u16),
-    Invoke { kind: InvokeKind, index: u16 },
+    Invoke {
+        kind: InvokeKind,
+        index: u16,
+    },
     New(u16),
     NewPrimitiveArray(Kind),
     /// The constant names the element class.
     NewReferenceArray(u16),
     /// The constant names the array class.
-    NewMultiArray { index: u16, dimensions: u8 },
+    NewMultiArray {
+        index: u16,
+        dimensions: u8,
+    },
     ArrayLength,
     Throw,
     CheckCast(u16),

@@ -35,7 +35,8 @@ pub(crate) struct Step {
 impl Inlined {
     pub fn new(class: &ClassFile, code: Code) -> Self {
         let explored = Explorer::new(class, code).and_then(Explorer::explore);
-        explored.map_or_else(|fault| Self { fault: Some(fault), ..Self::default() }, |copies| Self::lay_out(code, &copies))
+        explored
+            .map_or_else(|fault| Self { fault: Some(fault), ..Self::default() }, |copies| Self::lay_out(code, &copies))
     }
 
     pub fn instruction<'a>(&'a self, code: &'a [u8], position: u32) -> Instruction<'a> {
@@ -47,7 +48,9 @@ impl Inlined {
             _ => Instruction::Goto(0),
         };
         match &mut instruction {
-            Instruction::If { target, .. } | Instruction::IfCompare { target, .. } | Instruction::Goto(target) => *target = targets[0],
+            Instruction::If { target, .. } | Instruction::IfCompare { target, .. } | Instruction::Goto(target) => {
+                *target = targets[0]
+            }
             Instruction::Switch(switch) => (switch.default, switch.moved) = (targets[0], Some(&targets[1..])),
             _ => {}
         }
@@ -152,7 +155,8 @@ impl<'a> Explorer<'a> {
         let mut predecessors = vec![SmallVec::<[u32; 2]>::new(); code.bytes.len()];
         let mut returns = Vec::new();
         for (bci, raw, next) in decode_all(code.bytes) {
-            let mut successors: SmallVec<[u32; 8]> = code.handlers().filter(|h| h.covers(bci)).map(|h| h.target).collect();
+            let mut successors: SmallVec<[u32; 8]> =
+                code.handlers().filter(|h| h.covers(bci)).map(|h| h.target).collect();
             match raw {
                 Raw::Plain(plain) => successors.extend(plain.targets().chain(plain.falls_through().then_some(next))),
                 Raw::Jsr(target) => successors.extend([target, next]),
@@ -170,7 +174,8 @@ impl<'a> Explorer<'a> {
             let (mut pending, mut work) = (vec![bci], 0);
             while let Some(bci) = pending.pop() {
                 work += 1;
-                let overwrites = matches!(decode(code.bytes, bci).0, Raw::Plain(Instruction::Store { index, .. }) if index == local);
+                let overwrites =
+                    matches!(decode(code.bytes, bci).0, Raw::Plain(Instruction::Store { index, .. }) if index == local);
                 if !overwrites && !needed.contains(bci as usize) {
                     needed.set(bci as usize, true);
                     pending.extend(&predecessors[bci as usize]);
@@ -269,15 +274,19 @@ impl<'a> Explorer<'a> {
         let mut after = Context::new();
         for &(place, call) in before {
             match (place, instruction) {
-                (Place::Local(local), Instruction::Store { kind, index }) if local.wrapping_sub(index) < kind.slots() => {}
+                (Place::Local(local), Instruction::Store { kind, index })
+                    if local.wrapping_sub(index) < kind.slots() => {}
                 (Place::Local(_), _) => after.push((place, call)),
                 (Place::Stack(depth), _) if depth >= effect.pops => {
                     after.push((Place::Stack((depth - effect.pops).saturating_add(effect.pushes)), call));
                 }
-                (Place::Stack(_), Instruction::Store { kind: Kind::Reference, index }) => after.push((Place::Local(index), call)),
+                (Place::Stack(_), Instruction::Store { kind: Kind::Reference, index }) => {
+                    after.push((Place::Local(index), call))
+                }
                 (Place::Stack(depth), Instruction::Shuffle(shuffle)) => {
                     let (popped, pushed) = shuffle.pattern();
-                    let copies = (0..).zip(pushed.iter().rev()).filter(|&(_, &slot)| slot == popped - 1 - usize::from(depth));
+                    let copies =
+                        (0..).zip(pushed.iter().rev()).filter(|&(_, &slot)| slot == popped - 1 - usize::from(depth));
                     after.extend(copies.map(|(depth, _)| (Place::Stack(depth), call)));
                 }
                 (Place::Stack(_), _) => {}

@@ -27,7 +27,8 @@ impl BitSet {
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
         self.0.iter().enumerate().flat_map(|(index, &word)| {
             let rest = |bits: u64| (bits != 0).then_some(bits);
-            std::iter::successors(rest(word), move |bits| rest(bits & (bits - 1))).map(move |bits| 64 * index + bits.trailing_zeros() as usize)
+            std::iter::successors(rest(word), move |bits| rest(bits & (bits - 1)))
+                .map(move |bits| 64 * index + bits.trailing_zeros() as usize)
         })
     }
 

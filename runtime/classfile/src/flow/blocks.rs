@@ -47,7 +47,11 @@ impl Blocks {
             }
         }
         let ends = starts.iter().skip(1).chain([body.end() as usize]);
-        let blocks = starts.iter().zip(ends).map(|(start, end)| Block { start: start as u32, end: end as u32, ..Block::default() });
+        let blocks = starts.iter().zip(ends).map(|(start, end)| Block {
+            start: start as u32,
+            end: end as u32,
+            ..Block::default()
+        });
         let mut blocks = Self(blocks.collect());
         if !blocks.is_empty() {
             blocks.connect_handlers(body);
@@ -84,7 +88,8 @@ impl Blocks {
             let Block { start, end, stack_depth: None, .. } = self[index] else { continue };
             let Some((_, last)) = body.range(start, end).last() else { continue };
             let next = (last.falls_through() && end < body.end()).then_some(end);
-            let mut successors: SmallVec<_> = last.targets().chain(next).map(|target| self.index_of(target) as u32).collect();
+            let mut successors: SmallVec<_> =
+                last.targets().chain(next).map(|target| self.index_of(target) as u32).collect();
             successors.sort_unstable();
             successors.dedup();
             let depth_at_end = depth_after(body, depth, start, end);

@@ -23,7 +23,9 @@ impl Liveness {
             is_pending[index] = false;
             let live = liveness.before(body, blocks, index, &summaries[index]);
             if liveness.at_start[index].union_with(&live) {
-                pending.extend(predecessors[index].iter().filter(|&&other| !std::mem::replace(&mut is_pending[other], true)));
+                pending.extend(
+                    predecessors[index].iter().filter(|&&other| !std::mem::replace(&mut is_pending[other], true)),
+                );
             }
         }
         liveness

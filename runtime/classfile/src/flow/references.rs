@@ -48,7 +48,8 @@ impl ReferenceMap {
 
     /// The state before the instruction at `position`; `None` if it is unreachable.
     pub fn at(&self, body: &Body, position: u32) -> Option<References> {
-        let (start, state) = &self.starts[self.starts.partition_point(|&(start, _)| start <= position).checked_sub(1)?];
+        let (start, state) =
+            &self.starts[self.starts.partition_point(|&(start, _)| start <= position).checked_sub(1)?];
         let mut state = state.clone()?;
         body.range(*start, position).for_each(|(_, instruction)| state.step(body, instruction));
         Some(state)
@@ -67,7 +68,11 @@ impl ReferenceMap {
 
 impl References {
     fn empty(body: &Body) -> Self {
-        Self { locals: BitSet::new(body.max_locals().into()), stack: BitSet::new(body.max_stack().into()), stack_depth: 0 }
+        Self {
+            locals: BitSet::new(body.max_locals().into()),
+            stack: BitSet::new(body.max_stack().into()),
+            stack_depth: 0,
+        }
     }
 
     fn at_entry(body: &Body) -> Self {

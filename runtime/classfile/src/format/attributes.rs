@@ -31,13 +31,20 @@ pub(super) fn is_table(contents: &[u8], row_size: usize) -> bool {
 
 impl<'a> Checker<'a> {
     /// Calls `check` with each known attribute, its contents, and the attributes before it.
-    pub(super) fn attributes(&self, reader: &mut Reader<'a>, owner: Owner, mut check: impl FnMut(Attribute, &'a [u8], Seen) -> Checked) -> Checked<Seen> {
+    pub(super) fn attributes(
+        &self,
+        reader: &mut Reader<'a>,
+        owner: Owner,
+        mut check: impl FnMut(Attribute, &'a [u8], Seen) -> Checked,
+    ) -> Checked<Seen> {
         let mut seen = Seen::default();
         for _ in 0..reader.u16()? {
             let (name, length) = (reader.u16()?, reader.u32()?);
             match owner {
                 _ if self.is_utf8(name) => {}
-                Owner::Class => require!(self, false, "Attribute name has bad constant pool index {name} in class file"),
+                Owner::Class => {
+                    require!(self, false, "Attribute name has bad constant pool index {name} in class file")
+                }
                 Owner::Field => require!(self, false, "Invalid field attribute index {name} in class file"),
                 Owner::Method => require!(self, false, "Invalid method attribute name index {name} in class file"),
                 Owner::Code => require!(self, false, "Invalid code attribute name index {name} in class file"),
@@ -64,8 +71,14 @@ impl<'a> Checker<'a> {
             Owner::Class | Owner::Code => ("", "classfile"),
         };
         let is_single = match attribute {
-            Signature | RuntimeVisibleAnnotations | RuntimeInvisibleAnnotations | RuntimeVisibleTypeAnnotations | RuntimeInvisibleTypeAnnotations => true,
-            RuntimeVisibleParameterAnnotations | RuntimeInvisibleParameterAnnotations | AnnotationDefault => owner == Owner::Method,
+            Signature
+            | RuntimeVisibleAnnotations
+            | RuntimeInvisibleAnnotations
+            | RuntimeVisibleTypeAnnotations
+            | RuntimeInvisibleTypeAnnotations => true,
+            RuntimeVisibleParameterAnnotations | RuntimeInvisibleParameterAnnotations | AnnotationDefault => {
+                owner == Owner::Method
+            }
             _ => false,
         };
         require!(self, !(is_single && repeated), "Multiple {name} attributes{whose} in class file");
@@ -78,11 +91,21 @@ impl<'a> Checker<'a> {
                 match owner {
                     _ if length == 2 => {}
                     Owner::Class => require!(self, false, "Wrong Signature attribute length {length} in class file"),
-                    Owner::Field => require!(self, false, "Wrong size {length} for field's Signature attribute in class file"),
+                    Owner::Field => {
+                        require!(self, false, "Wrong size {length} for field's Signature attribute in class file")
+                    }
                     _ => require!(self, false, "Invalid Signature attribute length {length} in class file"),
                 }
-                require!(self, self.is_utf8(index) || owner != Owner::Class, "Invalid constant pool index {index} in Signature attribute in class file");
-require!(self, self.is_utf8(index), "Invalid Signature attribute at constant pool index {index} in class file");
+                require!(
+                    self,
+                    self.is_utf8(index) || owner != Owner::Class,
+                    "Invalid constant pool index {index} in Signature attribute in class file"
+                );
+                require!(
+                    self,
+                    self.is_utf8(index),
+                    "Invalid Signature attribute at constant pool index {index} in class file"
+                );
             }
             _ => {}
         }

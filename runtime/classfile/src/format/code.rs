@@ -2,9 +2,9 @@
 
 use super::attributes::{Owner, is_table};
 use super::{Checked, Checker};
-use crate::{Kind, ParseError};
 use crate::attribute::Attribute;
 use crate::reader::{Reader, rows};
+use crate::{Kind, ParseError};
 
 #[derive(Clone, Copy)]
 struct Limits {
@@ -31,7 +31,9 @@ impl<'a> Checker<'a> {
             Attribute::LineNumberTable => self.line_numbers(table, code_length),
             Attribute::LocalVariableTable => self.variables(attribute, table, limits, &mut variables),
             Attribute::LocalVariableTypeTable => self.variables(attribute, table, limits, &mut generic_variables),
-            Attribute::StackMapTable if seen.has(attribute) => Err(self.fault(format_args!("Multiple StackMapTable attributes in class file"))),
+            Attribute::StackMapTable if seen.has(attribute) => {
+                Err(self.fault(format_args!("Multiple StackMapTable attributes in class file")))
+            }
             _ => Ok(()),
         })?;
         require!(self, reader.position - start == contents.len(), "Code segment has wrong length in class file");
@@ -43,14 +45,22 @@ impl<'a> Checker<'a> {
             let (start, end, target, class) = (reader.u16()?, reader.u16()?, reader.u16()?, reader.u16()?);
             require!(self, start < end && u32::from(end) <= code_length, "Illegal exception table range in class file");
             require!(self, u32::from(target) < code_length, "Illegal exception table handler in class file");
-            require!(self, class == 0 || self.is_class(class), "Catch type in exception table has bad constant type in class file");
+            require!(
+                self,
+                class == 0 || self.is_class(class),
+                "Catch type in exception table has bad constant type in class file"
+            );
         }
         Ok(())
     }
 
     fn line_numbers(&self, table: &[u8], code_length: u32) -> Checked {
         require!(self, is_table(table, 4), "LineNumberTable attribute has wrong length in class file");
-        require!(self, rows(table).all(|[start, _]| u32::from(start) < code_length), "Invalid pc in LineNumberTable in class file");
+        require!(
+            self,
+            rows(table).all(|[start, _]| u32::from(start) < code_length),
+            "Invalid pc in LineNumberTable in class file"
+        );
         Ok(())
     }
 
@@ -59,16 +69,28 @@ impl<'a> Checker<'a> {
         require!(self, is_table(table, 10), "{what} has wrong length in class file");
         for [start, length, name, descriptor, slot] in rows(table) {
             require!(self, u32::from(start) < limits.code_length, "Invalid start_pc {start} in {what} in class file");
-            require!(self, u32::from(start) + u32::from(length) <= limits.code_length, "Invalid length {length} in {what} in class file");
+            require!(
+                self,
+                u32::from(start) + u32::from(length) <= limits.code_length,
+                "Invalid length {length} in {what} in class file"
+            );
             require!(self, self.is_utf8(name), "Name index {name} in {what} has bad constant type in class file");
-            require!(self, self.is_utf8(descriptor), "Signature index {descriptor} in {what} has bad constant type in class file");
+            require!(
+                self,
+                self.is_utf8(descriptor),
+                "Signature index {descriptor} in {what} has bad constant type in class file"
+            );
             self.field_name(self.class.utf8(name))?;
             let mut slots = 1;
             if attribute == Attribute::LocalVariableTable {
                 self.field_descriptor(self.class.utf8(name), self.class.utf8(descriptor))?;
                 slots = Kind::of(self.class.utf8(descriptor)).slots();
             }
-            require!(self, slot.checked_add(slots).is_some_and(|end| end <= limits.max_locals), "Invalid index {slot} in {what} in class file");
+            require!(
+                self,
+                slot.checked_add(slots).is_some_and(|end| end <= limits.max_locals),
+                "Invalid index {slot} in {what} in class file"
+            );
             found.push([start, length, name, slot]);
         }
         Ok(())
@@ -81,11 +103,18 @@ impl<'a> Checker<'a> {
         for (what, table) in [("LocalVariableTable", &mut variables), ("LocalVariableTypeTable", &mut generic)] {
             table.sort_unstable();
             for pair in table.windows(2) {
-                require!(self, pair[0] != pair[1], "Duplicated {what} attribute entry for '{}' in class file", self.class.utf8(pair[0][2]));
+                require!(
+                    self,
+                    pair[0] != pair[1],
+                    "Duplicated {what} attribute entry for '{}' in class file",
+                    self.class.utf8(pair[0][2])
+                );
             }
         }
-        let Some(unmatched) = generic.iter().find(|variable| variables.binary_search(variable).is_err()) else { return Ok(()) };
-let (name, class) = (self.class.utf8(unmatched[2]), self.name);
-Err(ParseError::format(format!("LVTT entry for '{name}' in class file {class} does not match any LVT entry")))
+        let Some(unmatched) = generic.iter().find(|variable| variables.binary_search(variable).is_err()) else {
+            return Ok(());
+        };
+        let (name, class) = (self.class.utf8(unmatched[2]), self.name);
+        Err(ParseError::format(format!("LVTT entry for '{name}' in class file {class} does not match any LVT entry")))
     }
 }

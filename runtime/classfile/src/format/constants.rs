@@ -38,7 +38,11 @@ impl Checker<'_> {
             tag::DYNAMIC => 55,
             _ => return Ok(()),
         };
-        require!(self, self.major >= first_major, "Class file version does not support constant tag {tag} in class file");
+        require!(
+            self,
+            self.major >= first_major,
+            "Class file version does not support constant tag {tag} in class file"
+        );
         Ok(())
     }
 
@@ -51,7 +55,9 @@ impl Checker<'_> {
         };
         match tag {
             tag::CLASS | tag::STRING | tag::METHOD_TYPE => expect(0, tag::UTF8),
-            tag::FIELD | tag::METHOD | tag::INTERFACE_METHOD => expect(0, tag::CLASS).and_then(|()| expect(2, tag::NAME_AND_TYPE)),
+            tag::FIELD | tag::METHOD | tag::INTERFACE_METHOD => {
+                expect(0, tag::CLASS).and_then(|()| expect(2, tag::NAME_AND_TYPE))
+            }
             tag::NAME_AND_TYPE => expect(0, tag::UTF8).and_then(|()| expect(2, tag::UTF8)),
             tag::DYNAMIC | tag::INVOKE_DYNAMIC => expect(2, tag::NAME_AND_TYPE),
             tag::METHOD_HANDLE => self.handle_target(index, HandleKind::from_number(data[0]), u16_at(data, 1)),
@@ -60,14 +66,20 @@ impl Checker<'_> {
     }
 
     fn handle_target(&self, index: u16, kind: Option<HandleKind>, member: u16) -> Checked {
-        require!(self, (1..self.class.constant_count()).contains(&member), "Invalid constant pool index {member} in class file");
+        require!(
+            self,
+            (1..self.class.constant_count()).contains(&member),
+            "Invalid constant pool index {member} in class file"
+        );
         let Some(kind) = kind else {
             return Err(self.fault(format_args!("Bad method handle kind at constant pool index {index} in class file")));
         };
         let tag = self.class.tag(member);
         let (legal, wanted) = match kind {
             HandleKind::InvokeInterface => (tag == tag::INTERFACE_METHOD, "an interface method"),
-            HandleKind::InvokeStatic | HandleKind::InvokeSpecial if self.major >= 52 => (matches!(tag, tag::METHOD | tag::INTERFACE_METHOD), "a method"),
+            HandleKind::InvokeStatic | HandleKind::InvokeSpecial if self.major >= 52 => {
+                (matches!(tag, tag::METHOD | tag::INTERFACE_METHOD), "a method")
+            }
             _ if kind.is_field() => (tag == tag::FIELD, "a field"),
             _ => (tag == tag::METHOD, "a method"),
         };
@@ -96,22 +108,35 @@ impl Checker<'_> {
                     self.field_descriptor(name, descriptor)?;
                 }
             }
-            Constant::Field(MemberRef { name, descriptor, .. }) | Constant::Dynamic { name, descriptor, .. } if is_method(descriptor) => {
+            Constant::Field(MemberRef { name, descriptor, .. }) | Constant::Dynamic { name, descriptor, .. }
+                if is_method(descriptor) =>
+            {
                 return Err(self.illegal_descriptor("Field", name, descriptor));
             }
             Constant::Method(MemberRef { name, descriptor, .. })
             | Constant::InterfaceMethod(MemberRef { name, descriptor, .. })
-            | Constant::InvokeDynamic { name, descriptor, .. } if !is_method(descriptor) => {
+            | Constant::InvokeDynamic { name, descriptor, .. }
+                if !is_method(descriptor) =>
+            {
                 return Err(self.illegal_descriptor("Method", name, descriptor));
             }
             Constant::Method(MemberRef { name, descriptor, .. }) if name.as_bytes().starts_with(b"<") => {
-                require!(self, name == "<init>", "Bad method name at constant pool index {} in class file", self.name_index(index));
+                require!(
+                    self,
+                    name == "<init>",
+                    "Bad method name at constant pool index {} in class file",
+                    self.name_index(index)
+                );
                 self.initialiser_descriptor(name, descriptor)?;
             }
             Constant::MethodHandle { kind, member } if !kind.is_field() && kind != HandleKind::InvokeInterface => {
                 let constructs = kind == HandleKind::NewInvokeSpecial;
                 let (what, at) = (if constructs { "constructor" } else { "method" }, self.name_index(member));
-                require!(self, (self.class.utf8(at) == "<init>") == constructs, "Bad {what} name at constant pool index {at} in class file");
+                require!(
+                    self,
+                    (self.class.utf8(at) == "<init>") == constructs,
+                    "Bad {what} name at constant pool index {at} in class file"
+                );
             }
             Constant::MethodType(descriptor) => self.method_descriptor(Mutf8::new(b""), descriptor)?,
             _ => {}

@@ -33,7 +33,8 @@ impl Checker<'_> {
 
     pub(super) fn field_flags(&self, flags: u16) -> Checked {
         let legal = if self.class.is_interface() {
-            flags & (VISIBILITY | STATIC | FINAL | VOLATILE | TRANSIENT | self.since_java_5(ENUM)) == PUBLIC | STATIC | FINAL
+            flags & (VISIBILITY | STATIC | FINAL | VOLATILE | TRANSIENT | self.since_java_5(ENUM))
+                == PUBLIC | STATIC | FINAL
         } else {
             has_one_visibility(flags) && flags & (FINAL | VOLATILE) != FINAL | VOLATILE
         };
@@ -45,13 +46,18 @@ impl Checker<'_> {
         let strict = if self.major < 61 { STRICT } else { 0 };
         let legal = match (self.class.is_interface(), self.major) {
             (true, 52..) => {
-                matches!(flags & VISIBILITY, PUBLIC | PRIVATE) && lacks(NATIVE | FINAL | SYNCHRONIZED) && (lacks(ABSTRACT) || lacks(PRIVATE | STATIC | strict))
+                matches!(flags & VISIBILITY, PUBLIC | PRIVATE)
+                    && lacks(NATIVE | FINAL | SYNCHRONIZED)
+                    && (lacks(ABSTRACT) || lacks(PRIVATE | STATIC | strict))
             }
             (true, _) => {
-                flags & (PUBLIC | ABSTRACT) == PUBLIC | ABSTRACT && lacks(STATIC | FINAL | NATIVE | self.since_java_5(PRIVATE | PROTECTED | SYNCHRONIZED | STRICT))
+                flags & (PUBLIC | ABSTRACT) == PUBLIC | ABSTRACT
+                    && lacks(STATIC | FINAL | NATIVE | self.since_java_5(PRIVATE | PROTECTED | SYNCHRONIZED | STRICT))
             }
             _ if !has_one_visibility(flags) => false,
-            _ if name == "<init>" => lacks(STATIC | FINAL | SYNCHRONIZED | NATIVE | ABSTRACT | self.since_java_5(BRIDGE)),
+            _ if name == "<init>" => {
+                lacks(STATIC | FINAL | SYNCHRONIZED | NATIVE | ABSTRACT | self.since_java_5(BRIDGE))
+            }
             _ => lacks(ABSTRACT) || lacks(FINAL | NATIVE | PRIVATE | STATIC | self.since_java_5(SYNCHRONIZED | strict)),
         };
         refuse_unless(legal, || format!("Method {name} in class {} has illegal modifiers: 0x{flags:X}", self.name))

@@ -22,12 +22,21 @@ impl<'a> Checker<'a> {
         self.members(reader, "method", Self::method)
     }
 
-    fn members(&self, reader: &mut Reader<'a>, what: &str, check: impl Fn(&Self, &mut Reader<'a>) -> Checked<NameAndDescriptor<'a>>) -> Checked {
+    fn members(
+        &self,
+        reader: &mut Reader<'a>,
+        what: &str,
+        check: impl Fn(&Self, &mut Reader<'a>) -> Checked<NameAndDescriptor<'a>>,
+    ) -> Checked {
         let count = reader.u16()?;
         let mut seen = FxHashSet::with_capacity_and_hasher(count.into(), Default::default());
         for _ in 0..count {
             let (name, descriptor) = check(self, reader)?;
-            require!(self, seen.insert((name, descriptor)), "Duplicate {what} name \"{name}\" with signature \"{descriptor}\" in class file");
+            require!(
+                self,
+                seen.insert((name, descriptor)),
+                "Duplicate {what} name \"{name}\" with signature \"{descriptor}\" in class file"
+            );
         }
         Ok(())
     }
@@ -38,7 +47,11 @@ impl<'a> Checker<'a> {
         require!(self, self.is_utf8(name), "Invalid constant pool index {name} for field name in class file");
         let name = self.class.utf8(name);
         self.field_name(name)?;
-        require!(self, self.is_utf8(descriptor), "Invalid constant pool index {descriptor} for field signature in class file");
+        require!(
+            self,
+            self.is_utf8(descriptor),
+            "Invalid constant pool index {descriptor} for field signature in class file"
+        );
         let descriptor = self.class.utf8(descriptor);
         self.field_descriptor(name, descriptor)?;
         self.attributes(reader, Owner::Field, |attribute, contents, seen| {
@@ -63,8 +76,16 @@ impl<'a> Checker<'a> {
             Kind::Float => tag::FLOAT,
             Kind::Double => tag::DOUBLE,
             _ => {
-                require!(self, !descriptor.as_bytes().starts_with(b"["), "Unable to set initial value {index} in class file");
-                require!(self, tag == tag::STRING && descriptor == "Ljava/lang/String;", "Bad string initial value in class file");
+                require!(
+                    self,
+                    !descriptor.as_bytes().starts_with(b"["),
+                    "Unable to set initial value {index} in class file"
+                );
+                require!(
+                    self,
+                    tag == tag::STRING && descriptor == "Ljava/lang/String;",
+                    "Bad string initial value in class file"
+                );
                 tag::STRING
             }
         };
@@ -77,18 +98,31 @@ impl<'a> Checker<'a> {
         require!(self, self.is_utf8(name), "Illegal constant pool index {name} for method name in class file");
         let name = self.class.utf8(name);
         self.method_name(name)?;
-        require!(self, self.is_utf8(descriptor), "Illegal constant pool index {descriptor} for method signature in class file");
+        require!(
+            self,
+            self.is_utf8(descriptor),
+            "Illegal constant pool index {descriptor} for method signature in class file"
+        );
         let descriptor = self.class.utf8(descriptor);
         if name == "<clinit>" {
-            require!(self, self.major < 51 || flags & access::STATIC != 0, "Method <clinit> is not static in class file");
+            require!(
+                self,
+                self.major < 51 || flags & access::STATIC != 0,
+                "Method <clinit> is not static in class file"
+            );
             flags = access::STATIC;
         } else {
             self.method_flags(flags, name)?;
         }
-        require!(self, !(name == "<init>" && self.class.is_interface()), "Interface cannot have a method named <init> in class file");
+        require!(
+            self,
+            !(name == "<init>" && self.class.is_interface()),
+            "Interface cannot have a method named <init> in class file"
+        );
         self.initialiser_descriptor(name, descriptor)?;
         self.method_descriptor(name, descriptor)?;
-        let slots = MethodDescriptor::new(descriptor).parameter_slots().saturating_add((flags & access::STATIC == 0).into());
+        let slots =
+            MethodDescriptor::new(descriptor).parameter_slots().saturating_add((flags & access::STATIC == 0).into());
         require!(self, slots <= MAX_ARGUMENT_SLOTS, "Too many arguments in method signature in class file");
         self.method_attributes(reader, flags & (access::NATIVE | access::ABSTRACT) == 0, slots)?;
         Ok((name, descriptor))
@@ -103,9 +137,13 @@ impl<'a> Checker<'a> {
                     self.code(contents, argument_slots)?;
                 }
                 Attribute::Exceptions => {
-require!(self, !seen.has(attribute), "Multiple Exceptions attributes in class file");
+                    require!(self, !seen.has(attribute), "Multiple Exceptions attributes in class file");
                     for index in indices(contents) {
-                        require!(self, self.is_class(index), "Exception name has bad type at constant pool {index} in class file");
+                        require!(
+                            self,
+                            self.is_class(index),
+                            "Exception name has bad type at constant pool {index} in class file"
+                        );
                     }
                     require!(self, is_table(contents, 2), "Exceptions attribute has wrong length in class file");
                 }
@@ -113,14 +151,20 @@ require!(self, !seen.has(attribute), "Multiple Exceptions attributes in class fi
                     require!(self, !seen.has(attribute), "Multiple MethodParameters attributes in class file");
                     let length = contents.len();
                     if contents.first().is_none_or(|&count| length != 1 + 4 * usize::from(count)) {
-                        return Err(ParseError::format(format!("Invalid MethodParameters method attribute length {length} in class file")));
+                        return Err(ParseError::format(format!(
+                            "Invalid MethodParameters method attribute length {length} in class file"
+                        )));
                     }
                 }
                 _ => {}
             }
             Ok(())
         })?;
-        require!(self, !has_code || seen.has(Attribute::Code), "Absent Code attribute in method that is not native or abstract in class file");
+        require!(
+            self,
+            !has_code || seen.has(Attribute::Code),
+            "Absent Code attribute in method that is not native or abstract in class file"
+        );
         Ok(())
     }
 }

@@ -18,7 +18,11 @@ pub(super) fn is_legal_text(mut bytes: &[u8], major: u16) -> bool {
             [] => return true,
             [1..0x80, rest @ ..] | [0xc0, 0x80, rest @ ..] => rest,
             [first @ 0xc0..0xe0, 0x80..0xc0, rest @ ..] if *first >= 0xc2 || overlong_allowed => rest,
-            [first @ 0xe0..0xf0, second @ 0x80..0xc0, 0x80..0xc0, rest @ ..] if *first > 0xe0 || *second >= 0xa0 || overlong_allowed => rest,
+            [first @ 0xe0..0xf0, second @ 0x80..0xc0, 0x80..0xc0, rest @ ..]
+                if *first > 0xe0 || *second >= 0xa0 || overlong_allowed =>
+            {
+                rest
+            }
             _ => return false,
         };
     }
@@ -31,7 +35,9 @@ fn is_identifier(name: &[u8], slashes_allowed: bool) -> bool {
         Ok(byte @ ..0x80) => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0),
         _ => !char::from_u32(unit.into()).is_some_and(char::is_whitespace),
     };
-    name.first().is_some_and(|first| !first.is_ascii_digit()) && Mutf8::new(name).utf16().all(is_part) && !name.windows(2).any(|pair| pair == b"//")
+    name.first().is_some_and(|first| !first.is_ascii_digit())
+        && Mutf8::new(name).utf16().all(is_part)
+        && !name.windows(2).any(|pair| pair == b"//")
 }
 
 fn is_unqualified(name: &[u8]) -> bool {
@@ -44,18 +50,30 @@ impl Checker<'_> {
     }
 
     fn is_binary_name(&self, name: &[u8]) -> bool {
-        if self.major < FREE_NAMES { is_identifier(name, true) } else { name.split(|&byte| byte == b'/').all(is_unqualified) }
+        if self.major < FREE_NAMES {
+            is_identifier(name, true)
+        } else {
+            name.split(|&byte| byte == b'/').all(is_unqualified)
+        }
     }
 
     /// What follows the field descriptor that `bytes` starts with, if it starts with one.
     fn after_type<'b>(&self, bytes: &'b [u8]) -> Checked<Option<&'b [u8]>> {
         let dimensions = bytes.iter().take_while(|&&byte| byte == b'[').count();
-        require!(self, dimensions <= MAX_DIMENSIONS, "Array type descriptor has more than 255 dimensions in class file");
+        require!(
+            self,
+            dimensions <= MAX_DIMENSIONS,
+            "Array type descriptor has more than 255 dimensions in class file"
+        );
         Ok(match &bytes[dimensions..] {
             [b'L', rest @ ..] => {
                 let Some(end) = rest.iter().position(|&byte| byte == b';') else { return Ok(None) };
                 let legal = self.is_binary_name(&rest[..end]);
-                require!(self, legal || self.major < FREE_NAMES, "Class name is empty or contains illegal character in descriptor in class file");
+                require!(
+                    self,
+                    legal || self.major < FREE_NAMES,
+                    "Class name is empty or contains illegal character in descriptor in class file"
+                );
                 legal.then(|| &rest[end + 1..])
             }
             [letter, rest @ ..] if Kind::from_letter(*letter).is_some_and(|kind| kind != Kind::Void) => Some(rest),
@@ -93,7 +111,11 @@ impl Checker<'_> {
     }
 
     pub(super) fn field_descriptor(&self, name: &Mutf8, descriptor: &Mutf8) -> Checked {
-        if self.is_type(descriptor.as_bytes())? { Ok(()) } else { Err(self.illegal_descriptor("Field", name, descriptor)) }
+        if self.is_type(descriptor.as_bytes())? {
+            Ok(())
+        } else {
+            Err(self.illegal_descriptor("Field", name, descriptor))
+        }
     }
 
     pub(super) fn method_descriptor(&self, name: &Mutf8, descriptor: &Mutf8) -> Checked {

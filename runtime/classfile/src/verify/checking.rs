@@ -10,8 +10,10 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     pub fn check(&mut self) -> Verified<(), H> {
         self.find_instructions()?;
         self.check_exception_table()?;
-// Inference, which the first version falls back on, ignores this table.
-if self.class.version().major > STACK_MAPS { self.check_variable_ranges()?; }
+        // Inference, which the first version falls back on, ignores this table.
+        if self.class.version().major > STACK_MAPS {
+            self.check_variable_ranges()?;
+        }
         let map = self.read_stack_map()?;
         let mut stated = map.frames.iter().peekable();
         // Each handler, with the version of the locals that it was last checked against.
@@ -26,7 +28,9 @@ if self.class.version().major > STACK_MAPS { self.check_variable_ranges()?; }
                 }
                 None => require!(reachable, "Expecting a stack map frame\nExpected stackmap frame at this location."),
             }
-            let Raw::Plain(instruction) = raw else { return Err(refusal(format_args!("Bad instruction: {:x}", self.code.bytes[bci as usize]))) };
+            let Raw::Plain(instruction) = raw else {
+                return Err(refusal(format_args!("Bad instruction: {:x}", self.code.bytes[bci as usize])));
+            };
             let was_uninitialized = self.frame.this_uninitialized;
             self.check_handlers(&map, &mut handlers)?;
             self.check_operands(&instruction)?;
@@ -38,7 +42,10 @@ if self.class.version().major > STACK_MAPS { self.check_variable_ranges()?; }
                 self.frame.this_uninitialized = is_uninitialized;
             }
             for target in instruction.targets() {
-                require!(self.fits(&map, frame_at::<H>(&map, target)?, None)?, "Inconsistent stackmap frames at branch target {target}");
+                require!(
+                    self.fits(&map, frame_at::<H>(&map, target)?, None)?,
+                    "Inconsistent stackmap frames at branch target {target}"
+                );
             }
             reachable = instruction.falls_through();
         }
@@ -52,7 +59,8 @@ if self.class.version().major > STACK_MAPS { self.check_variable_ranges()?; }
                 return Err(self.bad_table(format_args!("Illegal local variable table start_pc {}", variable.start)));
             }
             if !self.is_boundary(variable.end) {
-                return Err(self.bad_table(format_args!("Illegal local variable table length {}", variable.end - variable.start)));
+                return Err(self
+                    .bad_table(format_args!("Illegal local variable table length {}", variable.end - variable.start)));
             }
         }
         Ok(())
@@ -63,7 +71,10 @@ if self.class.version().major > STACK_MAPS { self.check_variable_ranges()?; }
         for (handler, checked) in handlers {
             if handler.covers(self.bci) && checked.replace(self.locals_version) != Some(self.locals_version) {
                 let (caught, target) = (self.caught_type(handler.catch_type), handler.target);
-                require!(self.fits(map, frame_at::<H>(map, target)?, Some(caught))?, "Stack map does not match the one at exception handler {target}");
+                require!(
+                    self.fits(map, frame_at::<H>(map, target)?, Some(caught))?,
+                    "Stack map does not match the one at exception handler {target}"
+                );
             }
         }
         Ok(())
@@ -93,5 +104,10 @@ if self.class.version().major > STACK_MAPS { self.check_variable_ranges()?; }
 }
 
 fn frame_at<H: Hierarchy>(map: &StackMap, target: u32) -> Verified<&MappedFrame, H> {
-    map.at(target).ok_or_else(|| refusal(format_args!("Expecting a stackmap frame at branch target {}\nExpected stackmap frame at this location.", target as i32)))
+    map.at(target).ok_or_else(|| {
+        refusal(format_args!(
+            "Expecting a stackmap frame at branch target {}\nExpected stackmap frame at this location.",
+            target as i32
+        ))
+    })
 }

@@ -30,7 +30,10 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     }
 
     fn check_depth(&self) -> Verified<(), H> {
-        require!(self.frame.stack.len() <= self.code.max_stack.into(), "Operand stack overflow\nExceeded max stack size.");
+        require!(
+            self.frame.stack.len() <= self.code.max_stack.into(),
+            "Operand stack overflow\nExceeded max stack size."
+        );
         Ok(())
     }
 
@@ -45,7 +48,10 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
 
     #[inline]
     fn pop_slot(&mut self) -> Verified<Type, H> {
-        self.frame.stack.pop().ok_or_else(|| refusal(format_args!("Operand stack underflow\nAttempt to pop empty stack.")))
+        self.frame
+            .stack
+            .pop()
+            .ok_or_else(|| refusal(format_args!("Operand stack underflow\nAttempt to pop empty stack.")))
     }
 
     /// Pops a value that is assignable to `wanted`, and returns its own type.
@@ -58,7 +64,11 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
             }
             found = self.pop_slot()?;
         }
-        if self.types.is_assignable(found, wanted)? { Ok(found) } else { Err(self.mismatch(BAD_OPERAND, found, Some(wanted))) }
+        if self.types.is_assignable(found, wanted)? {
+            Ok(found)
+        } else {
+            Err(self.mismatch(BAD_OPERAND, found, Some(wanted)))
+        }
     }
 
     /// Pops a value of this kind. A reference may be uninitialised.
@@ -73,7 +83,8 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
 
     pub fn shuffle(&mut self, shuffle: Shuffle) -> Verified<(), H> {
         let (popped, _) = shuffle.pattern();
-        let moved = if matches!(shuffle, Shuffle::Pop2 | Shuffle::Dup2 | Shuffle::Dup2X1 | Shuffle::Dup2X2) { 2 } else { 1 };
+        let moved =
+            if matches!(shuffle, Shuffle::Pop2 | Shuffle::Dup2 | Shuffle::Dup2X1 | Shuffle::Dup2X2) { 2 } else { 1 };
         for depth in 1..=popped {
             let slot = self.frame.stack.len().checked_sub(depth).map(|slot| self.frame.stack[slot]);
             require!(slot.is_some(), "Operand stack underflow\nAttempt to pop empty stack.");

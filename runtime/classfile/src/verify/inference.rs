@@ -77,7 +77,12 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
         self.flow_to(flow, end, None)
     }
 
-    fn flow_to_handlers(&mut self, flow: &mut Flow, handlers: &[Handler], merged_version: &mut Option<u32>) -> Verified<(), H> {
+    fn flow_to_handlers(
+        &mut self,
+        flow: &mut Flow,
+        handlers: &[Handler],
+        merged_version: &mut Option<u32>,
+    ) -> Verified<(), H> {
         if merged_version.replace(self.locals_version) != Some(self.locals_version) {
             for handler in handlers {
                 let caught = self.caught_type(handler.catch_type);
@@ -97,7 +102,12 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
             flow.pending.insert(block);
             return Ok(());
         };
-        require!(known.stack.len() == stack.len(), "Inconsistent stack height {} != {}", stack.len(), known.stack.len());
+        require!(
+            known.stack.len() == stack.len(),
+            "Inconsistent stack height {} != {}",
+            stack.len(),
+            known.stack.len()
+        );
         let mut changed = self.frame.this_uninitialized && !std::mem::replace(&mut known.this_uninitialized, true);
         for (slot, &incoming) in known.stack.iter_mut().zip(stack) {
             let merged = self.types.merge(*slot, incoming)?;
@@ -129,7 +139,9 @@ pub(super) fn reword(headline: &str, reason: &str) -> String {
         ("Constructor must call", "Constructor must call super() or this()"),
     ];
     match (headline, reason.rsplit_once(" is not assignable to ")) {
-        (BAD_OPERAND, Some((_, wanted @ ("integer" | "long" | "float" | "double")))) => format!("Expecting to find {wanted} on stack"),
+        (BAD_OPERAND, Some((_, wanted @ ("integer" | "long" | "float" | "double")))) => {
+            format!("Expecting to find {wanted} on stack")
+        }
         (BAD_OPERAND, Some((_, "reference type"))) => "Expecting to find object/array on stack".into(),
         _ => WORDINGS.iter().find(|(start, _)| headline.starts_with(start)).map_or(headline, |(_, old)| old).into(),
     }

@@ -90,16 +90,25 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     }
 
     fn is_this_or_superclass(&mut self, holder: Type) -> bool {
-        holder == self.types.this || self.class.super_class().is_some_and(|index| self.types.class_constant(index) == holder)
+        holder == self.types.this
+            || self.class.super_class().is_some_and(|index| self.types.class_constant(index) == holder)
     }
 
     fn check_special_holder(&mut self, index: u16) -> Verified<(), H> {
         let holder = self.holder(index);
-        if self.is_this_or_superclass(holder) || self.class.interfaces().any(|index| self.types.class_constant(index) == holder) {
+        if self.is_this_or_superclass(holder)
+            || self.class.interfaces().any(|index| self.types.class_constant(index) == holder)
+        {
             return Ok(());
         }
-        require!(self.types.is_assignable(self.types.this, holder)?, "Bad invokespecial instruction: current class isn't assignable to reference class.");
-        require!(!self.class.member_ref(index).is_interface, "Bad invokespecial instruction: interface method reference is in an indirect superinterface.");
+        require!(
+            self.types.is_assignable(self.types.this, holder)?,
+            "Bad invokespecial instruction: current class isn't assignable to reference class."
+        );
+        require!(
+            !self.class.member_ref(index).is_interface,
+            "Bad invokespecial instruction: interface method reference is in an indirect superinterface."
+        );
         Ok(())
     }
 

@@ -47,10 +47,9 @@ pub fn verify<H: Hierarchy>(class: &ClassFile, hierarchy: &mut H) -> Result<(), 
     let mut types = Types::new(class, hierarchy);
     let major = class.version().major;
     match verify_methods(&mut types, major < STACK_MAPS) {
-        Err(first @ VerifyFailure::Verify(_)) if major == STACK_MAPS => {
-verify_methods(&mut types, true).map_err(|second| if let VerifyFailure::Load(_) = second { second } else { first })
-}
-outcome => outcome,
+        Err(first @ VerifyFailure::Verify(_)) if major == STACK_MAPS => verify_methods(&mut types, true)
+            .map_err(|second| if let VerifyFailure::Load(_) = second { second } else { first }),
+        outcome => outcome,
     }
 }
 
@@ -60,7 +59,8 @@ fn verify_methods<H: Hierarchy>(types: &mut Types<H>, infer: bool) -> Result<(),
     for method in class.methods() {
         let Some(code) = method.code() else { continue };
         let starts = BitSet::new(code.bytes.len());
-        let mut verifier = Verifier { types, class, method, code, frame, starts, result: None, bci: 0, locals_version: 0 };
+        let mut verifier =
+            Verifier { types, class, method, code, frame, starts, result: None, bci: 0, locals_version: 0 };
         verifier.enter();
         let outcome = if infer { verifier.infer() } else { verifier.check() };
         outcome.map_err(|failure| verifier.locate(*failure, infer))?;
@@ -121,7 +121,8 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     fn bad_table(&self, fault: fmt::Arguments) -> Box<VerifyFailure<H::Error>> {
         let descriptor = MethodDescriptor::new(self.method.descriptor());
         let parameters: Vec<_> = descriptor.parameters().map(|parameter| parameter.java_name()).collect();
-        let (result, class, name) = (descriptor.return_type().java_name(), self.class.name().dotted(), self.method.name());
+        let (result, class, name) =
+            (descriptor.return_type().java_name(), self.class.name().dotted(), self.method.name());
         let message = format!("{fault} in method '{result} {class}.{name}({})'", parameters.join(", "));
         Box::new(VerifyFailure::ClassFormat(message))
     }

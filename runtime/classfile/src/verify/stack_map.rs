@@ -75,7 +75,12 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     }
 
     /// Updates `locals`, and returns the offset delta and the stack.
-    fn read_frame(&mut self, reader: &mut Reader, slots: &mut Vec<Type>, locals: &mut Range<usize>) -> Verified<(u16, Range<usize>), H> {
+    fn read_frame(
+        &mut self,
+        reader: &mut Reader,
+        slots: &mut Vec<Type>,
+        locals: &mut Range<usize>,
+    ) -> Verified<(u16, Range<usize>), H> {
         let form = reader.u8()?;
         let delta = match form {
             0..128 => u16::from(form % 64),
@@ -122,7 +127,8 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
     }
 
     fn read_type(&mut self, reader: &mut Reader) -> Verified<Type, H> {
-        const SIMPLE: [Type; 7] = [Type::Top, Type::Int, Type::Float, Type::Double, Type::Long, Type::Null, Type::UninitializedThis];
+        const SIMPLE: [Type; 7] =
+            [Type::Top, Type::Int, Type::Float, Type::Double, Type::Long, Type::Null, Type::UninitializedThis];
         match reader.u8()? {
             form @ 0..7 => Ok(SIMPLE[usize::from(form)]),
             7 => match reader.u16()? {
@@ -132,7 +138,11 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
             8 => {
                 let bci = reader.u16()?;
                 let creates = matches!(decode(self.code.bytes, bci.into()).0, Raw::Plain(Instruction::New(_)));
-                if creates && self.is_start(bci.into()) { Ok(Type::Uninitialized(bci)) } else { Err(self.misfit("bad offset for Uninitialized")) }
+                if creates && self.is_start(bci.into()) {
+                    Ok(Type::Uninitialized(bci))
+                } else {
+                    Err(self.misfit("bad offset for Uninitialized"))
+                }
             }
             _ => Err(bad("bad verification type")),
         }

@@ -82,7 +82,8 @@ impl<H: Hierarchy> Types<'_, H> {
             } else {
                 file.fields().find(|field| field.name() == wanted.0 && field.descriptor() == wanted.1)?.flags()
             };
-            let same_package = self.hierarchy.shares_loader(class) && file.name().package() == self.class.name().package();
+            let same_package =
+                self.hierarchy.shares_loader(class) && file.name().package() == self.class.name().package();
             Some(flags & access::PROTECTED != 0 && !same_package)
         });
         Ok(declaration.unwrap_or(false))

@@ -30,7 +30,19 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(major: u16) -> Self {
-        let mut builder = Self { major, minor: 0, flags: access::PUBLIC | access::SUPER, superclass: 0, attributes: Vec::new(), max_locals: 4, handlers: Vec::new(), code_attributes: Vec::new(), constants: Vec::new(), fields: Vec::new(), methods: Vec::new() };
+        let mut builder = Self {
+            major,
+            minor: 0,
+            flags: access::PUBLIC | access::SUPER,
+            superclass: 0,
+            attributes: Vec::new(),
+            max_locals: 4,
+            handlers: Vec::new(),
+            code_attributes: Vec::new(),
+            constants: Vec::new(),
+            fields: Vec::new(),
+            methods: Vec::new(),
+        };
         builder.class("Subject");
         builder.superclass = builder.class("java/lang/Object");
         builder
@@ -74,7 +86,8 @@ impl Builder {
     pub fn method(&mut self, flags: u16, name: &str, descriptor: &str, code: &[u8]) {
         let handlers: Vec<_> = self.handlers.drain(..).map(|handler| words(&handler)).collect();
         let tables = [table(&handlers), table(&std::mem::take(&mut self.code_attributes))].concat();
-        let attribute = self.attribute("Code", &[&words(&[4, self.max_locals, 0, code.len() as u16]), code, &tables].concat());
+        let attribute =
+            self.attribute("Code", &[&words(&[4, self.max_locals, 0, code.len() as u16]), code, &tables].concat());
         let method = self.declaration(flags, name, descriptor, &[attribute][..code.len().min(1)]);
         self.methods.push(method);
     }
@@ -82,7 +95,8 @@ impl Builder {
     pub fn bytes(&self) -> Vec<u8> {
         let start = words(&[0xcafe, 0xbabe, self.minor, self.major, self.constants.len() as u16 + 1]);
         let header = words(&[self.flags, 2, self.superclass, 0]);
-        [start, self.constants.concat(), header, table(&self.fields), table(&self.methods), table(&self.attributes)].concat()
+        [start, self.constants.concat(), header, table(&self.fields), table(&self.methods), table(&self.attributes)]
+            .concat()
     }
 
     /// Adds the static method `run` and parses the class.

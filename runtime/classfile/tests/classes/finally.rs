@@ -89,8 +89,8 @@ impl Generator {
                 self.code.extend([ACONST_NULL, ATHROW]);
                 self.bind(other);
                 let local = self.locals;
-self.locals += 1;
-self.code.extend([ASTORE, local]);
+                self.locals += 1;
+                self.code.extend([ASTORE, local]);
                 self.block(depth + 1, None);
                 if self.random.u8(..5) == 0 { self.leave() } else { self.code.extend([RET, local]) }
             }
@@ -103,7 +103,15 @@ self.code.extend([ASTORE, local]);
 fn every_nest_is_inlined_and_verifies() {
     for seed in 0..1000 {
         let random = fastrand::Rng::with_seed(seed);
-        let mut generator = Generator { random, code: Vec::new(), handlers: Vec::new(), labels: Vec::new(), jumps: Vec::new(), scopes: Vec::new(), locals: 0 };
+        let mut generator = Generator {
+            random,
+            code: Vec::new(),
+            handlers: Vec::new(),
+            labels: Vec::new(),
+            jumps: Vec::new(),
+            scopes: Vec::new(),
+            locals: 0,
+        };
         generator.block(0, None);
         let Generator { mut code, handlers, labels, jumps, locals, .. } = generator;
         code.push(RETURN);

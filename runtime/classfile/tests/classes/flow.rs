@@ -58,7 +58,10 @@ fn a_slot_is_a_reference_only_if_it_is_on_every_path() {
     let class = Builder::new(49).run("([I)[I", &code);
     let body = Body::new(&class, 0).unwrap();
     let map = ReferenceMap::new(&body);
-    let at = |position| map.at(&body, position).map(|state| (state.locals.iter().collect(), state.stack.iter().collect(), state.stack_depth));
+    let at = |position| {
+        map.at(&body, position)
+            .map(|state| (state.locals.iter().collect(), state.stack.iter().collect(), state.stack_depth))
+    };
     assert_eq!([8, 9, 10].map(at), [Some((vec![0, 1], vec![0], 2)), Some((vec![0], vec![0], 1)), None]);
 }
 

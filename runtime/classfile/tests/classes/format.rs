@@ -28,11 +28,15 @@ fn versions() {
     let outcome = |major, minor, enable_preview| {
         let mut builder = Builder::new(major);
         builder.minor = minor;
-        ClassFile::parse(builder.bytes().into(), ParseOptions { trusted: false, enable_preview }).map(drop).map_err(|error| error.kind)
+        ClassFile::parse(builder.bytes().into(), ParseOptions { trusted: false, enable_preview })
+            .map(drop)
+            .map_err(|error| error.kind)
     };
     assert!((45..=69).all(|major| outcome(major, 0, false).is_ok()));
     assert!(outcome(45, 3, false).is_ok() && outcome(69, 0xffff, true).is_ok());
-    for (major, minor, preview) in [(44, 0, false), (70, 0, false), (60, 1, false), (69, 0xffff, false), (68, 0xffff, true)] {
+    for (major, minor, preview) in
+        [(44, 0, false), (70, 0, false), (60, 1, false), (69, 0xffff, false), (68, 0xffff, true)]
+    {
         assert_eq!(outcome(major, minor, preview), Err(ParseErrorKind::UnsupportedClassVersion));
     }
 }
@@ -40,7 +44,8 @@ fn versions() {
 #[test]
 fn modules_and_misnamed_classes_are_not_found() {
     let mut builder = Builder::new(53);
-    let error = ClassFile::parse_named(builder.bytes().into(), Some(Mutf8::new(b"Other")), ParseOptions::default()).unwrap_err();
+    let error = ClassFile::parse_named(builder.bytes().into(), Some(Mutf8::new(b"Other")), ParseOptions::default())
+        .unwrap_err();
     assert_eq!((error.kind, error.message.as_str()), (ParseErrorKind::NoClassDefFound, "Other (wrong name: Subject)"));
     builder.flags = access::MODULE;
     assert_eq!(parse(builder.bytes()).unwrap_err().kind, ParseErrorKind::NoClassDefFound);
@@ -52,18 +57,38 @@ fn constants() {
     refuses(69, |b| _ = b.utf8(b"\xc0\x81"), "Illegal UTF8 string in constant pool in class file <Unknown>");
     refuses(69, |b| _ = b.constant(7, &[0, 2]), "Invalid constant pool index 2 in class file <Unknown>");
     refuses(69, |b| _ = b.class("a//b"), "Illegal class name \"a//b\" in class file <Unknown>");
-    refuses(50, |b| _ = b.constant(16, &[0, 1]), "Class file version does not support constant tag 16 in class file <Unknown>");
+    refuses(
+        50,
+        |b| _ = b.constant(16, &[0, 1]),
+        "Class file version does not support constant tag 16 in class file <Unknown>",
+    );
 }
 
 #[test]
 fn members() {
-    refuses(69, |b| (0..2).for_each(|_| b.field(0, "f", "I")), "Duplicate field name \"f\" with signature \"I\" in class file Subject");
-    refuses(69, |b| b.field(access::PUBLIC | access::PRIVATE, "f", "I"), "Illegal field modifiers in class Subject: 0x3");
+    refuses(
+        69,
+        |b| (0..2).for_each(|_| b.field(0, "f", "I")),
+        "Duplicate field name \"f\" with signature \"I\" in class file Subject",
+    );
+    refuses(
+        69,
+        |b| b.field(access::PUBLIC | access::PRIVATE, "f", "I"),
+        "Illegal field modifiers in class Subject: 0x3",
+    );
     refuses(69, |b| b.field(0, "f", "V"), "Field \"f\" in class Subject has illegal signature \"V\"");
     refuses(48, |b| b.method(0, "a-b", "()V", &[RETURN]), "Illegal method name \"a-b\" in class Subject");
-    refuses(69, |b| b.method(STATIC, "<init>", "()V", &[RETURN]), "Method <init> in class Subject has illegal modifiers: 0x9");
+    refuses(
+        69,
+        |b| b.method(STATIC, "<init>", "()V", &[RETURN]),
+        "Method <init> in class Subject has illegal modifiers: 0x9",
+    );
     refuses(69, |b| b.method(0, "m", "(JJ)V", &[RETURN]), "Arguments can't fit into locals in class file Subject");
-    refuses(69, |b| b.method(0, "m", "()V", &[]), "Absent Code attribute in method that is not native or abstract in class file Subject");
+    refuses(
+        69,
+        |b| b.method(0, "m", "()V", &[]),
+        "Absent Code attribute in method that is not native or abstract in class file Subject",
+    );
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use tubruk_classfile::{Blocks, Body, ClassFile, Constant, Instruction, Kind, Liveness, Mutf8, ReferenceMap, null_pointer_message};
+use tubruk_classfile::{
+    Blocks, Body, ClassFile, Constant, Instruction, Kind, Liveness, Mutf8, ReferenceMap, null_pointer_message,
+};
 
 use crate::loader::{JDK, jdk_class, parse, verified};
 
@@ -15,7 +17,11 @@ fn analyse(class: &ClassFile) {
     for body in (0..class.method_count()).filter_map(|method| Body::new(class, method)) {
         let (blocks, references) = (Blocks::new(&body), ReferenceMap::new(&body));
         let liveness = Liveness::new(&body, &blocks);
-        assert!(liveness.at_block(0).iter().all(|slot| slot < body.method().argument_slots().into()), "{:?}", body.method());
+        assert!(
+            liveness.at_block(0).iter().all(|slot| slot < body.method().argument_slots().into()),
+            "{:?}",
+            body.method()
+        );
         // A query walks its block from the start.
         for (position, instruction) in blocks.iter().flat_map(|block| body.range(block.start, block.end).take(20)) {
             let state = references.at(&body, position);
@@ -39,7 +45,11 @@ fn analyse(class: &ClassFile) {
 fn every_class_parses_and_verifies() {
     let listing = Command::new(JDK.home.join("bin/jimage")).arg("list").arg(JDK.home.join("lib/modules")).output();
     let listing = String::from_utf8(listing.unwrap().stdout).unwrap();
-    let names: Vec<_> = listing.lines().filter_map(|line| line.trim().strip_suffix(".class")).filter(|&name| name != "module-info").collect();
+    let names: Vec<_> = listing
+        .lines()
+        .filter_map(|line| line.trim().strip_suffix(".class"))
+        .filter(|&name| name != "module-info")
+        .collect();
     assert!(names.len() > 5000);
     for name in names {
         let checked = parse(class(name).bytes()).unwrap();
@@ -53,7 +63,9 @@ fn every_class_parses_and_verifies() {
 
 #[test]
 fn inference_accepts_what_type_checking_does() {
-    for name in ["java/util/regex/Matcher", "java/math/BigDecimal", "java/util/concurrent/ThreadPoolExecutor", "java/io/File"] {
+    for name in
+        ["java/util/regex/Matcher", "java/math/BigDecimal", "java/util/concurrent/ThreadPoolExecutor", "java/io/File"]
+    {
         // A stack map under another name is ignored.
         let mut bytes = class(name).bytes().to_vec();
         let at = bytes.windows(13).position(|window| window == b"StackMapTable").unwrap();
@@ -91,7 +103,13 @@ fn attributes_are_read() {
 #[test]
 fn damaged_classes_never_cause_a_panic() {
     let mut random = fastrand::Rng::with_seed(1);
-    let names = ["java/util/Optional", "java/util/Timer", "java/io/PushbackReader", "jdk/net/UnixDomainPrincipal", "java/util/StringTokenizer"];
+    let names = [
+        "java/util/Optional",
+        "java/util/Timer",
+        "java/io/PushbackReader",
+        "jdk/net/UnixDomainPrincipal",
+        "java/util/StringTokenizer",
+    ];
     let (mut refused, mut unverifiable, mut accepted) = (0, 0, 0);
     for _ in 0..20_000 {
         let mut bytes = class(names[random.usize(..names.len())]).bytes().to_vec();

@@ -21,7 +21,10 @@ fn locals_and_arrays() {
         (&[ICONST_0, IFEQ, 0, 7, ALOAD_0, GOTO, 0, 4, ALOAD_1], ""),
     ];
     for (before, cause) in cases {
-        assert_eq!(message(Builder::new(49), before, &[ARRAYLENGTH]).unwrap(), format!("Cannot read the array length{cause}"));
+        assert_eq!(
+            message(Builder::new(49), before, &[ARRAYLENGTH]).unwrap(),
+            format!("Cannot read the array length{cause}")
+        );
     }
 }
 

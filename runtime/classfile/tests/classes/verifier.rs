@@ -43,7 +43,10 @@ fn both_verifiers_refuse_ill_typed_code() {
 #[test]
 fn branches_need_stack_maps_after_version_50() {
     let code = [ICONST_0, IFEQ, 0, 5, ICONST_1, IRETURN, ICONST_0, IRETURN];
-    assert_eq!([49, 50, 51].map(|major| run(major, "()I", &code)), ["ok", "ok", "Expecting a stackmap frame at branch target 6"]);
+    assert_eq!(
+        [49, 50, 51].map(|major| run(major, "()I", &code)),
+        ["ok", "ok", "Expecting a stackmap frame at branch target 6"]
+    );
     let with_map = |map: &[u8]| {
         let mut builder = Builder::new(69);
         builder.code_attributes = vec![builder.attribute("StackMapTable", map)];
@@ -80,7 +83,10 @@ fn protected_members_need_a_receiver_of_this_class() {
         let method = builder.member("java/lang/Object", "clone", "()Ljava/lang/Object;");
         outcome(&builder.run(descriptor, &[ALOAD_0, INVOKEVIRTUAL, 0, method, RETURN]))
     };
-    assert_eq!(["(LSubject;)V", "([I)V", "(Ljava/lang/String;)V"].map(clone), ["ok", "ok", "Bad access to protected data in invokevirtual"]);
+    assert_eq!(
+        ["(LSubject;)V", "([I)V", "(Ljava/lang/String;)V"].map(clone),
+        ["ok", "ok", "Bad access to protected data in invokevirtual"]
+    );
 }
 
 #[test]

@@ -174,7 +174,7 @@ fn assertion_directives(thread: &mut Thread) -> Result<Handle> {
 
 fn boot_packages(thread: &mut Thread) -> Result<Handle> {
     let names = Loader::boot().package_names(|package| package.location.get().is_some());
-    allocate::array_from(thread, known::STRING.loaded(), &names, |thread, name| string::from_mutf8(thread, name))
+    allocate::array_from(thread, known::STRING.loaded(), names, |thread, name| string::from_mutf8(thread, &name))
 }
 
 fn boot_package_location(thread: &mut Thread, name: Handle) -> Result<Option<Handle>> {
