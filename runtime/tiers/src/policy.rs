@@ -78,7 +78,7 @@ impl Compiler for Policy {
     fn first_call(&self, thread: &mut Thread, method: MethodRef) {
         method.head.budget.store(BUDGET, Relaxed);
         // Compiled callers do the work of `Object.<init>` themselves.
-        if !method.has_code() || method.holder().superclass.is_none() && method.is_constructor() {
+        if !crate::oracle::is_all_bytecode(method) {
             refuse(method);
         } else if is_eager(method) {
             request(thread, method, None);

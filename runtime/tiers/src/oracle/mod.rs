@@ -15,6 +15,7 @@ use tubruk_options::Mode;
 use tubruk_vm::{Class, ClassRef, Handle, MethodRef, Thread, Value, compiled, exec, known, resolve, vm};
 
 pub use symbols::Symbols;
+pub use traits::is_all_bytecode;
 
 /// Serves one compilation. It makes local handles, and lets collections happen as it goes.
 pub struct VmOracle<'t> {

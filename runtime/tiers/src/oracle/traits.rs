@@ -19,12 +19,14 @@ const TRUSTED_PACKAGES: [&[u8]; 8] = [
     b"jdk/internal/vm/vector",
 ];
 
-/// A method that has never run has no profile, and little of it is resolved. `Object.<init>` registers finalisers.
+/// Whether the method's bytecode says all that it does. `Object.<init>` also registers finalisers.
+pub fn is_all_bytecode(method: MethodRef) -> bool {
+    method.has_code() && !(method.holder().superclass.is_none() && method.is_constructor())
+}
+
+/// A method that has never run has no profile, and little of it is resolved.
 pub fn is_compilable(method: MethodRef) -> bool {
-    let is_object_constructor = method.holder().superclass.is_none() && method.is_constructor();
-    method.has_code()
-        && !is_object_constructor
-        && exec::existing_code(method).is_some_and(|code| !code.tracks_monitors())
+    is_all_bytecode(method) && exec::existing_code(method).is_some_and(|code| !code.tracks_monitors())
 }
 
 pub fn inlining(method: MethodRef) -> Inlining {
