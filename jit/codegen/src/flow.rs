@@ -8,6 +8,8 @@ use tubruk_ir::{Block, Graph, Op};
 const COLD: f32 = 0.02;
 /// A loop that makes this many calls in a round gains nothing from keeping values in registers between rounds.
 const CALLING: f32 = 0.4;
+/// In a loop of at most this many nodes, each further instruction shows.
+const SHORT: usize = 80;
 
 #[derive(Clone, Default)]
 pub struct Loop {
@@ -15,6 +17,7 @@ pub struct Loop {
     pub blocks: Vec<Block>,
     /// It seldom calls, so its values stay in registers.
     pub tight: bool,
+    nodes: usize,
 }
 
 pub struct Flow {
@@ -69,11 +72,16 @@ impl Flow {
         }
         let calls_in = |block: Block| graph[block].nodes.iter().filter(|&&node| is_call(&graph[node].op)).count();
         let calls: f32 = blocks.iter().map(|&block| graph[block].frequency * calls_in(block) as f32).sum();
-        self.loops[header] = Loop { blocks, tight: calls <= CALLING * graph[header].frequency };
+        let nodes = blocks.iter().map(|&block| graph[block].nodes.len()).sum();
+        self.loops[header] = Loop { blocks, nodes, tight: calls <= CALLING * graph[header].frequency };
     }
 
     pub fn in_tight_loop(&self, block: Block) -> bool {
         self.innermost[block].expand().is_some_and(|header| self.loops[header].tight)
+    }
+
+    pub fn in_short_loop(&self, block: Block) -> bool {
+        self.innermost[block].expand().is_some_and(|header| self.loops[header].nodes <= SHORT)
     }
 
     pub fn is_cold(&self, graph: &Graph, block: Block) -> bool {

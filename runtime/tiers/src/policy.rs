@@ -16,7 +16,7 @@ use crate::{events, pipeline};
 /// The calls and back edges in one budget. A prime, so that budgets do not keep ending at one place in a loop nest.
 const BUDGET: i32 = 509;
 /// The budgets that make a method hot.
-const HOT: u32 = 4;
+const HOT: u32 = 2;
 /// The budgets that loops spend, once their method has compiled code, before one of them gets its own.
 const HOT_LOOP: u32 = 12;
 /// Discarded code is replaced after this many budgets at first, and one more for each further time.

@@ -83,7 +83,11 @@ impl Lowering<'_> {
         self.places[value] = Place { register: register.into(), at_home: false };
         let Life { calls, states, .. } = self.liveness.lives[value];
         let outlives_call = calls > 0.0 && calls >= 0.5 * self.graph[self.block].frequency;
-        let limit = if self.stores_are_dear() { STATES_IN_TIGHT_LOOP } else { STATES };
+        let limit = match self.stores_are_dear() {
+            true if self.flow.in_short_loop(self.block) => u32::MAX,
+            true => STATES_IN_TIGHT_LOOP,
+            false => STATES,
+        };
         if outlives_call || states >= limit {
             self.send_home(value);
         }
