@@ -80,7 +80,7 @@ pub fn retain(keep: impl Fn(MethodRef) -> bool) {
 fn serve(thread: &mut Thread) {
     let available = || std::thread::available_parallelism().map_or(1, NonZero::get);
     let processors = vm().options.active_processor_count.unwrap_or_else(available);
-    QUEUE.lock().thread_limit = (processors / 2).clamp(1, MAX_THREADS);
+    QUEUE.lock().thread_limit = (processors / 2 + 1).min(MAX_THREADS);
     let mut pipeline = thread.blocking(Pipeline::new);
     loop {
         thread.blocking(|| SUBMITTED.wait_while(&mut QUEUE.lock(), |queue| queue.waiting.is_empty()));
