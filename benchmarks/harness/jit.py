@@ -9,7 +9,7 @@ from .comparison import Setup
 from .process import Broken, check, environment, measure
 from .workload import Workload, install
 
-HANDLER_PREFIX = "tubruk_op_"
+INTERPRETER_SYMBOLS = ("tubruk_op_", "tubruk_interpreter_")
 FAILURE = re.compile(r"\sfailed\b")
 SAMPLE = re.compile(r"^ *(\d+) +[0-9a-f]+ +(.*)$", re.MULTILINE)
 
@@ -29,7 +29,7 @@ def compilations(workload: Workload, setup: Setup) -> tuple[list[str], list[str]
 
 
 def interpreter_share(workload: Workload, setup: Setup) -> float:
-    """Return the share of the whole process's CPU samples that fall in the interpreter's handlers."""
+    """Return the share of the whole process's CPU samples that fall in the interpreter's handlers and entry stub."""
     if not shutil.which("perf"):
         install(["linux-perf"])
     with tempfile.TemporaryDirectory(prefix="profile-") as folder:
@@ -39,7 +39,7 @@ def interpreter_share(workload: Workload, setup: Setup) -> float:
         samples = SAMPLE.findall(check(["perf", "script", "-i", data, "-F", "pid,ip,sym"]))
     for process in {process for process, _ in samples}:
         Path(f"/tmp/perf-{process}.map").unlink(missing_ok=True)
-    interpreted = sum(symbol.startswith(HANDLER_PREFIX) for _, symbol in samples)
+    interpreted = sum(symbol.startswith(INTERPRETER_SYMBOLS) for _, symbol in samples)
     if not interpreted:
-        raise Broken(f"the profile has no {HANDLER_PREFIX}* symbol: is the executable stripped?")
+        raise Broken("the profile has no symbol of the interpreter: is the executable stripped?")
     return float(interpreted / len(samples))
