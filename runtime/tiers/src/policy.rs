@@ -14,13 +14,16 @@ use crate::queue::{self, Request};
 use crate::{events, pipeline};
 
 /// The calls and back edges in one budget. A prime, so that budgets do not keep ending at one place in a loop nest.
-const BUDGET: i32 = 509;
+const BUDGET: i32 = 61;
 /// The budgets that make a method hot.
-const HOT: u32 = 2;
+const HOT: u32 = 16;
+/// A method that is still in use this many milliseconds after its first call is likely to stay so, and has had time to
+/// show its habits. An idle compiler takes it without waiting for it to get hot.
+const LASTING: u32 = 50;
 /// The budgets that loops spend, once their method has compiled code, before one of them gets its own.
-const HOT_LOOP: u32 = 12;
-/// Discarded code is replaced after this many budgets at first, and one more for each further time.
-const REPROFILE: u32 = 1;
+const HOT_LOOP: u32 = 96;
+/// Discarded code is replaced after this many budgets at first, and as many more for each further time.
+const REPROFILE: u32 = 8;
 /// A method whose code has been discarded this often stays interpreted.
 const MAX_DISCARDS: u32 = 400;
 /// Under `-Xcomp`, a method is compiled again at its next call until its code has been discarded this often.
@@ -62,7 +65,17 @@ fn refill(method: MethodRef) -> bool {
     method.head.budget.store(if refused { i32::MAX } else { BUDGET }, Relaxed);
     let budgets = state.budgets.load(Relaxed).saturating_add(1);
     state.budgets.store(budgets, Relaxed);
-    !refused && (budgets >= HOT + state.discards() || is_eager(method))
+    !refused && (budgets >= HOT + state.discards() * REPROFILE || is_eager(method) || is_lasting(method))
+}
+
+fn milliseconds() -> u32 {
+    vm().started.elapsed().as_millis() as u32
+}
+
+fn is_lasting(method: MethodRef) -> bool {
+    let state = &method.state().compiled;
+    let age = milliseconds().wrapping_sub(state.first_call_time.load(Relaxed));
+    state.discards() == 0 && age >= LASTING && queue::is_empty()
 }
 
 fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
@@ -77,6 +90,7 @@ fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
 impl Compiler for Policy {
     fn first_call(&self, thread: &mut Thread, method: MethodRef) {
         method.head.budget.store(BUDGET, Relaxed);
+        method.state().compiled.first_call_time.store(milliseconds(), Relaxed);
         // Compiled callers do the work of `Object.<init>` themselves.
         if !crate::oracle::is_all_bytecode(method) {
             refuse(method);

@@ -70,6 +70,10 @@ pub fn submit(thread: &mut Thread, request: Request, wait: bool) {
     }
 }
 
+pub fn is_empty() -> bool {
+    QUEUE.lock().waiting.is_empty()
+}
+
 pub fn retain(keep: impl Fn(MethodRef) -> bool) {
     for dropped in QUEUE.lock().waiting.extract_if(.., |waiting| !keep(waiting.request.method)) {
         dropped.request.method.state().compiled.is_queued.store(false, Relaxed);
