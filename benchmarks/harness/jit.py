@@ -34,7 +34,7 @@ def interpreter_share(workload: Workload, setup: Setup) -> float:
         install(["linux-perf"])
     with tempfile.TemporaryDirectory(prefix="profile-") as folder:
         data = f"{folder}/perf.data"
-        record = ["perf", "record", "--quiet", "--no-buildid-cache", "-e", "cpu-clock", "-F", "499", "-o", data]
+        record = ["perf", "record", "--quiet", "--no-buildid-cache", "-e", "cpu-clock", "-F", "1999", "-o", data]
         run(workload, setup, [*record, "--", *setup.vm, "--perf-map"])
         samples = SAMPLE.findall(check(["perf", "script", "-i", data, "-F", "pid,ip,sym"]))
     for process in {process for process, _ in samples}:

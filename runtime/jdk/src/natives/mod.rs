@@ -5,6 +5,7 @@ pub mod builtin;
 mod invoke;
 pub mod loader;
 mod management;
+mod numbers;
 mod object;
 pub mod reflect;
 pub mod stack;
@@ -20,6 +21,8 @@ type Table = fn(class: &str, name: &str) -> Option<NativeFunction>;
 const TABLES: &[Table] = &[
     object::find,
     system::find,
+    numbers::find,
+    numbers::find_overloaded,
     thread::find,
     loader::find,
     invoke::find,

@@ -17,15 +17,6 @@ natives! {
         "currentTimeMillis" => |_: &mut Thread| Ok(since_epoch().as_millis() as i64),
         "nanoTime" => |_: &mut Thread| Ok(nano_time()),
     }
-    // The library has these too, but a JNI call costs far more than they do.
-    "java/lang/Float" {
-        "floatToRawIntBits" => |_: &mut Thread, value: f32| Ok(value.to_bits()),
-        "intBitsToFloat" => |_: &mut Thread, bits: i32| Ok(f32::from_bits(bits as u32)),
-    }
-    "java/lang/Double" {
-        "doubleToRawLongBits" => |_: &mut Thread, value: f64| Ok(value.to_bits()),
-        "longBitsToDouble" => |_: &mut Thread, bits: i64| Ok(f64::from_bits(bits as u64)),
-    }
     "java/lang/Runtime" {
         "availableProcessors" => |_: &mut Thread| Ok(processor_count() as i32),
         "freeMemory" => free_memory,

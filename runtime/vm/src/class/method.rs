@@ -96,6 +96,8 @@ pub(crate) enum Origin {
     Linker(Linker),
     /// Stands in a dispatch table where no method can be selected, and throws the error.
     Unselectable,
+    /// A library method whose bytecode imitates one machine instruction, slowly. It runs as a native instead.
+    Instruction,
 }
 
 #[repr(C)]
@@ -127,7 +129,12 @@ impl Method {
         let hash = Signature::new(declared.name(), declared.descriptor()).hash;
         let head = Self::head(holder, declared.argument_slots(), exec::initial_entry());
         let is_initializer = declared.name().as_bytes().starts_with(b"<");
-        Self { is_initializer, ..Self::from_parts(head, hash, declared.index(), declared.flags(), Origin::Declared) }
+        let origin = match declared.name().as_bytes() {
+            b"sqrt" if declared.class().name() == "java/lang/StrictMath" => Origin::Instruction,
+            b"fma" if declared.class().name() == "java/lang/Math" => Origin::Instruction,
+            _ => Origin::Declared,
+        };
+        Self { is_initializer, ..Self::from_parts(head, hash, declared.index(), declared.flags(), origin) }
     }
 
     /// A method with this one's name and no code, which the VM makes for its own use.
@@ -222,7 +229,7 @@ impl Method {
     }
 
     pub fn has_code(&self) -> bool {
-        self.flags & (access::NATIVE | access::ABSTRACT) == 0
+        self.flags & (access::NATIVE | access::ABSTRACT) == 0 && self.origin != Origin::Instruction
     }
 
     #[inline]
