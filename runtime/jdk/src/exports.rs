@@ -90,7 +90,7 @@ extern "C" fn JVM_NanoTime() -> i64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_ActiveProcessorCount() -> i32 {
-    system::processor_count() as i32
+    vm().processor_count() as i32
 }
 
 /// The milliseconds since the last full collection. RMI asks for another when they grow too many.

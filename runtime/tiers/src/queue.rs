@@ -3,7 +3,6 @@
 //! The method that the interpreter has lately run most goes first. One that it has stopped running, perhaps because its
 //! callers have inlined it, is dropped.
 
-use std::num::NonZero;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -82,8 +81,7 @@ pub fn retain(keep: impl Fn(MethodRef) -> bool) {
 }
 
 fn serve(thread: &mut Thread) {
-    let available = || std::thread::available_parallelism().map_or(1, NonZero::get);
-    let processors = vm().options.active_processor_count.unwrap_or_else(available);
+    let processors = vm().processor_count();
     QUEUE.lock().thread_limit = (processors / 2 + 1).min(MAX_THREADS);
     let mut pipeline = thread.blocking(Pipeline::new);
     loop {

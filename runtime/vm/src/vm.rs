@@ -45,6 +45,11 @@ pub fn vm() -> &'static Vm {
 }
 
 impl Vm {
+    /// The processors that the program may use.
+    pub fn processor_count(&self) -> usize {
+        self.options.active_processor_count.unwrap_or_else(machine::processor_count)
+    }
+
     pub fn create(options: Options, jdk: Jdk, bind_native: NativeBinder) -> Result<&'static Vm, StartError> {
         let (started, start_time) = (Instant::now(), SystemTime::now());
         let boot_classes = BootClasses::open(&jdk, &options.boot_append, &options.patch_modules)?;

@@ -18,7 +18,7 @@ natives! {
         "nanoTime" => |_: &mut Thread| Ok(nano_time()),
     }
     "java/lang/Runtime" {
-        "availableProcessors" => |_: &mut Thread| Ok(processor_count() as i32),
+        "availableProcessors" => |_: &mut Thread| Ok(vm().processor_count() as i32),
         "freeMemory" => free_memory,
         "totalMemory" => |_: &mut Thread| Ok(vm().heap.usage().committed()),
         "maxMemory" => |_: &mut Thread| Ok(vm().heap.max_capacity()),
@@ -76,10 +76,6 @@ fn nano_time_adjustment(_: &mut Thread, base: i64) -> Result<i64> {
     let now = since_epoch();
     let seconds = (now.as_secs() as i64).checked_sub(base).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
     Ok(seconds.map_or(-1, |seconds| seconds * 1_000_000_000 + i64::from(now.subsec_nanos())))
-}
-
-pub fn processor_count() -> usize {
-    vm().options.active_processor_count.unwrap_or_else(tubruk_boot::machine::processor_count)
 }
 
 fn free_memory(_: &mut Thread) -> Result<usize> {

@@ -32,7 +32,7 @@ natives! {
         "getVmArguments0" => |thread: &mut Thread| strings(thread, &vm().options.vm_arguments),
         "getStartupTime" => start_time,
         "getUptime0" => |_: &mut Thread| Ok(vm().started.elapsed().as_millis() as u64),
-        "getAvailableProcessors" => |_: &mut Thread| Ok(super::system::processor_count() as i32),
+        "getAvailableProcessors" => |_: &mut Thread| Ok(vm().processor_count() as i32),
         "getTotalCompileTime" => compile_time,
         "getTotalThreadCount" => |_: &mut Thread| Ok(counts().started),
         "getLiveThreadCount" => |_: &mut Thread| Ok(counts().live as i32),
