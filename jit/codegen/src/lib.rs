@@ -6,6 +6,7 @@
 //! optimised input, and it may move a load across a safepoint.
 
 mod flow;
+mod listing;
 mod liveness;
 mod lower;
 mod records;
@@ -49,10 +50,13 @@ pub struct Compiled {
     /// The first is the compiled method.
     pub methods: Vec<MethodId>,
     pub objects: Vec<ObjectId>,
+    /// The instructions as text, if the backend was asked for it.
+    pub listing: Option<String>,
 }
 
 /// A compiler for one processor. It keeps its working memory from one method to the next.
 pub struct Backend {
+    pub wants_listing: bool,
     isa: OwnedTargetIsa,
     context: Context,
     builder: FunctionBuilderContext,
@@ -72,7 +76,7 @@ impl Backend {
             cranelift_native::infer_native_flags(&mut builder).map_err(Error::new)?;
         }
         let isa = builder.finish(Flags::new(flags)).map_err(Error::new)?;
-        Ok(Backend { isa, context: Context::new(), builder: FunctionBuilderContext::new() })
+        Ok(Backend { wants_listing: false, isa, context: Context::new(), builder: FunctionBuilderContext::new() })
     }
 
     pub fn for_host() -> Result<Backend, Error> {
@@ -86,6 +90,7 @@ impl Backend {
 
     pub fn compile(&mut self, graph: &Graph) -> Result<Compiled, Error> {
         self.context.clear();
+        self.context.set_disasm(self.wants_listing);
         let flow = flow::Flow::new(graph);
         let liveness = liveness::Liveness::new(graph, &flow);
         let emitter = Emitter::new(FunctionBuilder::new(&mut self.context.func, &mut self.builder), &*self.isa);

@@ -4,7 +4,7 @@
 use std::hash::Hash;
 
 use cranelift_codegen::binemit::Reloc;
-use cranelift_codegen::ir::{ExternalName, SourceLoc, StackSlot, UserExternalName};
+use cranelift_codegen::ir::{ExternalName, SourceLoc, StackSlot, UserExternalName, UserExternalNameRef};
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, Context, FinalizedMachReloc, FinalizedRelocTarget, Reg};
 use cranelift_entity::SecondaryMap;
@@ -38,6 +38,10 @@ impl<T: Copy + Eq + Hash> Table<T> {
             (self.items.len() - 1) as u16
         })
     }
+
+    pub fn get(&self, index: u16) -> T {
+        self.items[usize::from(index)]
+    }
 }
 
 #[derive(Default)]
@@ -66,6 +70,11 @@ impl Records {
     /// The name under which Cranelift reports relocations for `target`.
     pub fn name(&mut self, target: Target) -> UserExternalName {
         UserExternalName::new(0, self.targets.index(target).into())
+    }
+
+    /// The reverse of [`Records::name`].
+    pub fn target(&self, context: &Context, name: UserExternalNameRef) -> Target {
+        self.targets.items[context.func.params.user_named_funcs()[name].index as usize]
     }
 
     /// Notes a site, whose instruction must be given the location that this returns.
@@ -171,6 +180,7 @@ impl Records {
         }
         let relocations =
             code.buffer.relocs().iter().map(|found| self.relocation(context, found)).collect::<Result<_, _>>()?;
+        let listing = crate::listing::listing(context, &self);
         let layout = code.buffer.frame_layout().ok_or_else(|| Error::new("no frame layout"))?;
         let metadata = Metadata {
             loop_entry: graph.loop_entry,
@@ -185,7 +195,13 @@ impl Records {
             virtuals: self.virtuals.into(),
         };
         let image = Image { bytes: code.code_buffer().to_vec(), relocations, metadata };
-        Ok(Compiled { image, classes: self.classes.items, methods: self.methods.items, objects: self.objects.items })
+        Ok(Compiled {
+            image,
+            classes: self.classes.items,
+            methods: self.methods.items,
+            objects: self.objects.items,
+            listing,
+        })
     }
 
     fn relocation(&self, context: &Context, found: &FinalizedMachReloc) -> Result<Relocation, Error> {
@@ -200,7 +216,7 @@ impl Records {
             Reloc::Aarch64AddAbsLo12Nc => RelocationKind::Low12,
             other => return Err(Error::new(format_args!("unknown relocation {other}"))),
         };
-        let target = self.targets.items[context.func.params.user_named_funcs()[name].index as usize];
+        let target = self.target(context, name);
         Ok(Relocation { offset: found.offset, kind, target, addend: found.addend })
     }
 

@@ -31,6 +31,10 @@ const ROUTINES: [(&str, Build); 2] = [("interface call", interface_call), ("inte
 /// Takes the arguments, and the address of the interpreter's entry.
 type Build = fn(&mut Emitter, Vec<Value>, usize);
 
+pub fn name(index: u16) -> &'static str {
+    ROUTINES[usize::from(index)].0
+}
+
 pub fn install(
     isa: &OwnedTargetIsa,
     context: &mut Context,

@@ -9,6 +9,7 @@
 mod analysis;
 mod build;
 pub mod graph;
+mod observer;
 pub mod op;
 pub mod oracle;
 mod passes;
@@ -18,6 +19,7 @@ pub mod symbol;
 mod verify;
 
 pub use graph::{Block, BlockData, Graph, Node, OnThrow, Value};
+pub use observer::{CallNote, Observer, Verdict};
 pub use op::{
     Access, Address, Alias, Atomic, Binary, Callee, Constant, Fence, Op, Order, Relation, Storage, Ty, Unary,
 };
@@ -46,20 +48,8 @@ impl std::fmt::Display for Bailout {
 
 /// Builds and optimises a method: from its start, or from the loop header at `loop_entry`.
 pub fn compile(oracle: &mut dyn Oracle, method: MethodId, loop_entry: Option<u32>) -> Result<Graph, Bailout> {
-    compile_observed(oracle, method, loop_entry, &mut |stage, graph| {
-        debug_assert_eq!(verify(graph), Ok(()), "after {stage}:\n{graph}");
-    })
-}
-
-/// As [`compile`]. `observe` sees the graph after the builder and after each pass, with the stage's name.
-pub fn compile_observed(
-    oracle: &mut dyn Oracle,
-    method: MethodId,
-    loop_entry: Option<u32>,
-    observe: &mut dyn FnMut(&str, &Graph),
-) -> Result<Graph, Bailout> {
     let mut graph = build::build(oracle, method, loop_entry)?;
-    observe("build", &graph);
-    passes::optimize(&mut graph, &mut |trap| oracle.failures(trap) > 0, observe);
+    oracle.after_stage("build", &graph);
+    passes::optimize(&mut graph, oracle);
     Ok(graph)
 }

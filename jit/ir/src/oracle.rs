@@ -3,12 +3,12 @@
 //! An oracle never loads a class or runs Java code: it answers `None` for what is not resolved yet. An answer stays
 //! true unless its comment names an [`Assumption`], which the compiler records if it relies on the answer.
 
-use crate::{Assumption, ClassId, Constant, MethodId, ObjectId, Order, Storage, Trap};
+use crate::{Assumption, ClassId, Constant, MethodId, ObjectId, Observer, Order, Storage, Trap};
 use smallvec::SmallVec;
 use tubruk_classfile::{InvokeKind, Kind, Method, Mutf8};
 
 /// `'a` is how long class files live.
-pub trait Oracle<'a> {
+pub trait Oracle<'a>: Observer {
     fn assume(&mut self, assumption: Assumption);
 
     fn method(&mut self, method: MethodId) -> MethodInfo<'a>;

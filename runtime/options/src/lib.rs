@@ -7,6 +7,7 @@
 mod assertions;
 mod class_path;
 mod command;
+mod compiler;
 mod error;
 mod expand;
 mod flag;
@@ -22,9 +23,11 @@ mod words;
 use std::ffi::OsString;
 
 pub use assertions::{AssertionDirective, AssertionScope, Assertions};
+pub use compiler::CompilerOptions;
 pub use error::UsageError;
 pub use launch::{Action, Launch, Stream, Target};
 pub use options::{Mode, ModulePatch, Options, Verify};
+pub use pattern::{MethodName, MethodSet};
 
 /// What the parser needs from the process, apart from its arguments and files.
 pub trait Host {

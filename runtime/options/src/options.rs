@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::Assertions;
-use crate::pattern::method_matches;
+use crate::{Assertions, CompilerOptions};
 
 /// Which of the interpreter and the compiler run methods.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,9 +55,7 @@ pub struct Options {
     pub batch: bool,
     pub print_compilation: bool,
     pub perf_map: bool,
-    /// Method patterns; see [`Options::may_compile`].
-    pub compile_only: Vec<String>,
-    pub compile_exclude: Vec<String>,
+    pub compiler: CompilerOptions,
 
     pub verbose_class: bool,
     pub verify: Verify,
@@ -98,8 +95,7 @@ impl Default for Options {
             batch: false,
             print_compilation: false,
             perf_map: false,
-            compile_only: Vec::new(),
-            compile_exclude: Vec::new(),
+            compiler: CompilerOptions::default(),
             verbose_class: false,
             verify: Verify::default(),
             enable_preview: false,
@@ -128,12 +124,5 @@ impl Options {
             let share = self.max_ram.unwrap_or(physical_memory) as f64 * self.max_ram_percentage / 100.0;
             (share as usize).max(self.initial_heap.unwrap_or(0))
         })
-    }
-
-    /// Whether `-XX:CompileCommand` lets the JIT compile a method. The class name may use `.` or `/`.
-    pub fn may_compile(&self, class_name: impl AsRef<[u8]>, method_name: impl AsRef<[u8]>) -> bool {
-        let matches = |pattern: &String| method_matches(pattern, class_name.as_ref(), method_name.as_ref());
-        (self.compile_only.is_empty() || self.compile_only.iter().any(matches))
-            && !self.compile_exclude.iter().any(matches)
     }
 }

@@ -182,15 +182,6 @@ impl Settings {
         Ok(())
     }
 
-    /// Commands other than these two only steer HotSpot's compilers.
-    pub fn add_compile_command(&mut self, flag: Found) {
-        match flag.value.split_once([',', ' ']) {
-            Some(("compileonly", pattern)) => self.options.compile_only.push(pattern.to_owned()),
-            Some(("exclude", pattern)) => self.options.compile_exclude.push(pattern.to_owned()),
-            _ => {}
-        }
-    }
-
     pub fn set_max_heap(&mut self, flag: Found) -> Outcome {
         let size = bytes(flag.value).filter(|&size| size > 0);
         self.options.max_heap = Some(size.ok_or_else(|| invalid_size("maximum heap", flag))?);

@@ -90,7 +90,8 @@ fn vm_flags_reach_the_options() {
         ["x.Y", "a.b.D", "a.b.C"].map(|class| options.assertions.enabled_for(class, false)),
         [true, false, true]
     );
-    assert!(!options.may_compile("a/B", "c") && options.may_compile("a/B", "d"));
+    let method = |name| tubruk_options::MethodName { class: b"a/B", name, descriptor: b"()V" };
+    assert!(!options.compiler.may_compile(method(b"c")) && options.compiler.may_compile(method(b"d")));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `--print-compilation` and `--perf-map`.
+//! `--print-compilation`, `--perf-map`, and the headings of the other reports.
 //!
 //! A line of the log has the milliseconds since the start, the compilation's number, `%` for on-stack replacement, the
 //! tier, the method with the size of its bytecode, and what happened.
@@ -27,12 +27,26 @@ static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
     File::options().append(true).create_new(true).open(path).ok()
 });
 
-struct Name(MethodRef);
+pub struct Name(pub MethodRef);
 
 impl Display for Name {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}::{}", self.0.holder(), self.0.name())
     }
+}
+
+/// Tells one compilation from the others.
+#[derive(Clone, Copy)]
+pub struct Title {
+    pub id: u32,
+    pub request: Request,
+}
+
+/// Prints a heading, and the lines of `body` under it.
+pub fn report(Title { id, request }: Title, subject: fmt::Arguments, body: &str) {
+    let place = request.loop_entry.map_or(String::new(), |bci| format!(" @ {bci}"));
+    let text = format!("== {id} {}{place}: {subject}\n{body}", Name(request.method));
+    let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 fn log(id: u32, Request { method, loop_entry }: Request, event: fmt::Arguments) {

@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use tubruk_codegen::Backend;
-use tubruk_vm::Thread;
 use tubruk_vm::compiled::{self, Bindings, InstallError};
+use tubruk_vm::{Thread, vm};
 
-use crate::oracle::VmOracle;
+use crate::events::Title;
+use crate::oracle::{self, VmOracle, Watch};
 use crate::queue::Request;
 use crate::{events, policy};
 
@@ -59,12 +60,16 @@ impl Pipeline {
     ) -> Result<(), Box<dyn Error>> {
         let backend = self.backend.as_mut().map_err(|error| error.to_string())?;
         let routines = ROUTINES.get_or_init(|| install_routines(backend)).as_ref()?;
-        let mut oracle = VmOracle::new(thread);
+        let mut oracle = VmOracle::new(thread, Watch::new(id, request));
         let method = oracle.method_id(request.method);
         let graph =
             tubruk_ir::compile(&mut oracle, method, request.loop_entry).map_err(|bailout| bailout.to_string())?;
         let known = oracle.finish();
+        backend.wants_listing = vm().options.compiler.print_assembly.contains(oracle::name(request.method));
         let compiled = thread.blocking(move || backend.compile(&graph))?;
+        if let Some(listing) = &compiled.listing {
+            events::report(Title { id, request }, format_args!("machine code"), &known.spell_out(listing));
+        }
         let bindings = Bindings {
             classes: compiled.classes.iter().map(|&class| known.classes[class]).collect(),
             methods: compiled.methods.iter().map(|&method| known.methods[method]).collect(),

@@ -80,8 +80,7 @@ fn is_lasting(method: MethodRef) -> bool {
 
 fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
     let options = &vm().options;
-    let is_filtered = !(options.compile_only.is_empty() && options.compile_exclude.is_empty());
-    if is_filtered && !options.may_compile(method.holder().name().as_bytes(), method.name().as_bytes()) {
+    if !options.compiler.may_compile(crate::oracle::name(method)) {
         return refuse(method);
     }
     queue::submit(thread, Request { method, loop_entry }, options.batch || options.mode == Mode::CompileAll);

@@ -86,6 +86,7 @@ impl<'a> Builder<'a, '_> {
             Dispatch::Direct => Callee::Direct(family.method),
         };
         self.check_required(call, family)?;
+        self.note_call(family.method, Err("dispatched"));
         self.emit_call(call, callee);
         Ok(())
     }
@@ -195,6 +196,7 @@ impl<'a> Builder<'a, '_> {
     /// Calls just this method: as an intrinsic, by inlining it, or for real.
     pub(super) fn call_method(&mut self, call: &mut Call<'a>, method: MethodId) -> Step {
         if self.try_intrinsic(call, method)? {
+            self.note_call(method, Ok("intrinsic"));
             return Ok(());
         }
         match self.flow_to_inline(method, &call.arguments) {

@@ -9,7 +9,7 @@ use super::flow::Flow;
 use super::frame::{Frame, type_of};
 use super::method::Exits;
 use crate::oracle::{Inlining, MethodInfo};
-use crate::{MethodId, Op, Ty, Value};
+use crate::{CallNote, MethodId, Op, Ty, Value, Verdict};
 use std::mem::replace;
 use std::rc::Rc;
 use tubruk_classfile::MethodDescriptor;
@@ -34,46 +34,56 @@ impl<'a> Builder<'a, '_> {
     /// Whether knowing that a call runs `method`, in this share of its runs, would save more than the dispatch.
     pub(super) fn gains_from_binding(&mut self, method: MethodId, share: f32) -> bool {
         let info = self.oracle.method(method);
-        super::intrinsics::find(&info).is_some()
-            || self.is_worth_inlining(method, &info, self.frequency() * share, false)
+        super::intrinsics::find(&info).is_some() || self.judge(method, &info, self.frequency() * share, false).is_ok()
     }
 
     /// `informed` says that an argument is a new object or a constant one, which the callee's code may fold away.
-    fn is_worth_inlining(&self, method: MethodId, info: &MethodInfo, frequency: f32, informed: bool) -> bool {
-        let Some(code) = info.declaration.code().filter(|_| info.compilable && info.inlining != Inlining::Never) else {
-            return false;
-        };
-        if self.never_inline.contains(&method) || self.size > FORCED_BUDGET || self.callers.len() >= MAX_FORCED_DEPTH {
-            return false;
+    fn judge(&self, method: MethodId, info: &MethodInfo, frequency: f32, informed: bool) -> Verdict {
+        let code = info.declaration.code().filter(|_| info.compilable).ok_or("not compilable, or never run")?;
+        if info.inlining == Inlining::Never || self.never_inline.contains(&method) {
+            return Err("forbidden");
         }
-
+        if self.size > FORCED_BUDGET || self.callers.len() >= MAX_FORCED_DEPTH {
+            return Err("the graph is full");
+        }
+        let unless_cold = |is_warm: bool, why| is_warm.then_some(why).ok_or("too cold");
         let recursion = self.frames().filter(|frame| frame.method == method).count();
         let size = code.bytes.len();
         if info.inlining == Inlining::Forced {
-            return frequency >= COLD / 4.0 || size <= TRIVIAL_SIZE;
+            return unless_cold(frequency >= COLD / 4.0 || size <= TRIVIAL_SIZE, "forced");
         }
         if size <= TRIVIAL_SIZE && recursion == 0 {
-            return frequency >= COLD / 4.0 || size <= TRIVIAL_SIZE / 2;
+            return unless_cold(frequency >= COLD / 4.0 || size <= TRIVIAL_SIZE / 2, "trivial");
         }
         let depth = self.frames().filter(|frame| frame.info.inlining != Inlining::Forced).count();
-        if recursion > 1 || depth > MAX_DEPTH || self.size > BUDGET {
-            return false;
-        }
         let pressure = (self.size as f32 / SOFT_BUDGET as f32).max(1.0).powi(2);
         let frequency = frequency / pressure * if informed { 2.0 } else { 1.0 };
-        if info.compiled_size > LARGE_CODE * if informed { 2 } else { 1 } {
-            return false;
+        match size {
+            _ if recursion > 1 => Err("recursive"),
+            _ if depth > MAX_DEPTH => Err("too deep"),
+            _ if self.size > BUDGET => Err("the graph is full"),
+            _ if info.compiled_size > LARGE_CODE * if informed { 2 } else { 1 } => Err("its machine code is large"),
+            ..=SMALL_SIZE => unless_cold(frequency >= COLD, "small"),
+            ..=HOT_SIZE => unless_cold(frequency >= HOT, "hot"),
+            _ => Err("too large"),
         }
-        size <= SMALL_SIZE && frequency >= COLD || size <= HOT_SIZE && frequency >= HOT
     }
 
     pub(super) fn flow_to_inline(&mut self, method: MethodId, arguments: &[Value]) -> Option<Rc<Flow<'a>>> {
         let info = self.oracle.method(method);
         let informed = arguments.iter().any(|&argument| matches!(self.graph[argument].op, Op::New { .. }));
-        if !self.is_worth_inlining(method, &info, self.frequency(), informed) || !self.accepts(&info, arguments) {
-            return None;
-        }
-        self.flows.entry(method).or_insert_with(|| Flow::new(&info, None).map(Rc::new)).clone()
+        let verdict = self.judge(method, &info, self.frequency(), informed);
+        let flow = (verdict.is_ok() && self.accepts(&info, arguments))
+            .then(|| self.flows.entry(method).or_insert_with(|| Flow::new(&info, None).map(Rc::new)).clone())
+            .flatten();
+        self.note_call(method, verdict.and_then(|why| flow.as_ref().map(|_| why).ok_or("not compilable here")));
+        flow
+    }
+
+    /// For `--print-inlining`.
+    pub(super) fn note_call(&mut self, callee: MethodId, verdict: Verdict) {
+        let (depth, bci, frequency) = (self.callers.len(), self.frame.bci, self.frequency());
+        self.oracle.note_call(CallNote { depth, bci, callee, frequency, verdict });
     }
 
     /// On a path that can never run, a method handle may be called with the arguments of another.

@@ -68,6 +68,7 @@ pub fn build<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, loop_entry: Opti
     let flow = Rc::new(Flow::new(&info, loop_entry).ok_or(Bailout::NotCompilable)?);
     let mut never_inline = Vec::new();
     loop {
+        oracle.start_building();
         let graph = Graph::new(method, loop_entry);
         let entry = graph.entry;
         let mut builder = Builder {

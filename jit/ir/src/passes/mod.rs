@@ -1,4 +1,6 @@
 //! The passes over a built graph, and their order.
+//!
+//! Any run of an optional pass can be skipped to find a fault, so no later pass may rely on one.
 
 mod barriers;
 mod blocks;
@@ -13,58 +15,93 @@ mod unroll;
 
 use crate::analysis::dominators::Dominators;
 use crate::analysis::loops;
-use crate::{Graph, Op, Trap};
+use crate::{Graph, Op, Oracle};
 
 /// Each round of scalar replacement uncovers the objects that only the last round's objects held.
 const ESCAPE_ROUNDS: usize = 4;
 
-/// `has_failed` tells which speculations are not to be made. `after` sees the graph after each named pass.
-pub fn optimize(graph: &mut Graph, has_failed: &mut dyn FnMut(Trap) -> bool, after: &mut dyn FnMut(&str, &Graph)) {
-    tidy(graph);
-    after("tidy", graph);
-    let mut changed = false;
-    for _ in 0..ESCAPE_ROUNDS {
-        if !escape::replace_objects(graph) {
-            break;
-        }
-        changed = true;
-        tidy(graph);
-        after("escape", graph);
-    }
-    let has_loops = graph.nodes.values().any(|node| node.op == Op::Poll);
-    if changed || has_loops {
-        redundancy::remove(graph);
-        tidy(graph);
-        after("redundancy", graph);
+pub fn optimize(graph: &mut Graph, oracle: &mut dyn Oracle) {
+    let mut passes = Passes { graph, oracle };
+    passes.required("tidy", tidy);
+    let escape = |_: &usize| passes.optional("escape", |graph, _| escape::replace_objects(graph));
+    let replaced = (0..ESCAPE_ROUNDS).take_while(escape).count() > 0;
+    let has_loops = passes.graph.nodes.values().any(|node| node.op == Op::Poll);
+    if replaced || has_loops {
+        passes.remove_redundancy();
     }
     if has_loops {
-        for_each_loop(graph, has_failed, |site| {
+        optimize_loops(&mut passes);
+    }
+    passes.required("stack-check", dead::remove_stack_check);
+    passes.optional_untidied("barriers", |graph, _| {
+        barriers::elide(graph);
+        true
+    });
+}
+
+fn optimize_loops(passes: &mut Passes) {
+    passes.optional_untidied("loops", |graph, oracle| {
+        for_each_loop(graph, oracle, |site| {
             site.hoist_invariants();
             site.exploit_counter();
         });
-        for node in graph.nodes.values_mut().filter(|node| node.op == Op::Jump) {
-            node.state = None;
-        }
-        after("loops", graph);
-        redundancy::remove(graph);
-        tidy(graph);
-        after("redundancy", graph);
-        let mut unrolled = false;
-        for_each_loop(graph, has_failed, |site| unrolled |= site.unroll());
-        if unrolled {
-            after("unroll", graph);
-            redundancy::remove(graph);
-            tidy(graph);
-            after("redundancy", graph);
-        }
+        true
+    });
+    for node in passes.graph.nodes.values_mut().filter(|node| node.op == Op::Jump) {
+        node.state = None;
     }
-    dead::remove_stack_check(graph);
-    barriers::elide(graph);
-    after("barriers", graph);
+    passes.remove_redundancy();
+    let unrolled = passes.optional_untidied("unroll", |graph, oracle| {
+        let mut unrolled = false;
+        for_each_loop(graph, oracle, |site| unrolled |= site.unroll());
+        unrolled
+    });
+    if unrolled {
+        passes.remove_redundancy();
+    }
+}
+
+/// Runs passes where the oracle can see and skip them.
+struct Passes<'p, 'a> {
+    graph: &'p mut Graph,
+    oracle: &'p mut dyn Oracle<'a>,
+}
+
+impl<'a> Passes<'_, 'a> {
+    fn required(&mut self, name: &'static str, pass: impl FnOnce(&mut Graph)) {
+        pass(self.graph);
+        self.oracle.after_stage(name, self.graph);
+    }
+
+    /// `pass` tells whether it changed the graph, and so does this. A changed graph is tidied.
+    fn optional(&mut self, name: &'static str, pass: impl FnOnce(&mut Graph, &mut dyn Oracle<'a>) -> bool) -> bool {
+        self.optional_untidied(name, |graph, oracle| pass(graph, oracle).then(|| tidy(graph)).is_some())
+    }
+
+    /// As `optional`, for a pass that leaves a valid graph.
+    fn optional_untidied(
+        &mut self,
+        name: &'static str,
+        pass: impl FnOnce(&mut Graph, &mut dyn Oracle<'a>) -> bool,
+    ) -> bool {
+        let changed = self.oracle.allows_pass(name) && pass(self.graph, self.oracle);
+        if changed {
+            self.oracle.after_stage(name, self.graph);
+        }
+        changed
+    }
+
+    fn remove_redundancy(&mut self) {
+        self.optional("redundancy", |graph, _| {
+            redundancy::remove(graph);
+            true
+        });
+    }
 }
 
 /// Inner loops come first.
-fn for_each_loop(graph: &mut Graph, has_failed: &mut dyn FnMut(Trap) -> bool, mut work: impl FnMut(&mut hoist::Site)) {
+fn for_each_loop(graph: &mut Graph, oracle: &mut dyn Oracle, mut work: impl FnMut(&mut hoist::Site)) {
+    let has_failed = &mut |trap| oracle.failures(trap) > 0;
     let order = graph.reverse_postorder();
     let dominators = Dominators::compute(graph, &order);
     let mut homes = hoist::Homes::new(graph, &order);

@@ -8,14 +8,14 @@ use std::process::Command;
 use tubruk_boot::Jdk;
 use tubruk_classfile::{Blocks, Body};
 use tubruk_codegen::Backend;
-use tubruk_ir::{Bailout, Graph, MethodId, Oracle, compile_observed, verify};
+use tubruk_ir::{Graph, Observer, Oracle, compile, verify};
 
-fn compile(mock: &mut Mock, method: MethodId, loop_entry: Option<u32>) -> Result<Graph, Bailout> {
-    let declaration = mock.method(method).declaration;
-    let name = format!("{}.{} at {loop_entry:?}", declaration.class().name().dotted(), declaration.name().dotted());
-    compile_observed(mock, method, loop_entry, &mut |stage, graph| {
-        verify(graph).unwrap_or_else(|broken| panic!("{name}, after {stage}: {broken}\n{graph}"));
-    })
+impl Observer for Mock {
+    fn after_stage(&mut self, name: &'static str, graph: &Graph) {
+        if let Err(broken) = verify(graph) {
+            panic!("{}", self.with_names(&format!("{}, after {name}: {broken}\n{graph}", graph.method)));
+        }
+    }
 }
 
 /// Each method of `Samples.java` whose name starts with `test` has its graph in `snapshots`. To accept a change, run

@@ -1,5 +1,6 @@
 //! The compiler's view of the VM. It only looks: it loads nothing and runs no Java code.
 
+mod observer;
 mod symbols;
 mod traits;
 
@@ -14,12 +15,14 @@ use tubruk_ir::{Assumption, ClassId, Constant, MethodId, ObjectId, Oracle, Stora
 use tubruk_options::Mode;
 use tubruk_vm::{Class, ClassRef, Handle, MethodRef, Thread, Value, compiled, exec, known, resolve, vm};
 
+pub use observer::Watch;
 pub use symbols::Symbols;
-pub use traits::is_all_bytecode;
+pub use traits::{is_all_bytecode, name};
 
 /// Serves one compilation. It makes local handles, and lets collections happen as it goes.
 pub struct VmOracle<'t> {
     thread: &'t mut Thread,
+    watch: Watch,
     symbols: Symbols,
     methods: SecondaryMap<MethodId, Option<MethodInfo<'static>>>,
     classes: SecondaryMap<ClassId, Option<ClassInfo>>,
@@ -31,9 +34,9 @@ pub struct VmOracle<'t> {
 }
 
 impl<'t> VmOracle<'t> {
-    pub fn new(thread: &'t mut Thread) -> Self {
+    pub fn new(thread: &'t mut Thread, watch: Watch) -> Self {
         let (symbols, methods, classes, profiles, named_classes, unique_targets, assumed) = Default::default();
-        VmOracle { thread, symbols, methods, classes, profiles, named_classes, unique_targets, assumed }
+        VmOracle { thread, watch, symbols, methods, classes, profiles, named_classes, unique_targets, assumed }
     }
 
     pub fn finish(self) -> Symbols {

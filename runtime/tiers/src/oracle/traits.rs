@@ -4,6 +4,7 @@ use tubruk_abi::memory::CODE;
 use tubruk_code::Code;
 use tubruk_ir::Order;
 use tubruk_ir::oracle::{Constancy, Inlining};
+use tubruk_options::MethodName;
 use tubruk_vm::class::Annotation;
 use tubruk_vm::{ClassRef, FieldRef, MethodRef, exec, known, vm};
 
@@ -29,11 +30,18 @@ pub fn is_compilable(method: MethodRef) -> bool {
     is_all_bytecode(method) && exec::existing_code(method).is_some_and(|code| !code.tracks_monitors())
 }
 
+pub fn name(method: MethodRef) -> MethodName<'static> {
+    let descriptor = method.declaration().descriptor().as_bytes();
+    MethodName { class: method.holder().name().as_bytes(), name: method.name().as_bytes(), descriptor }
+}
+
 pub fn inlining(method: MethodRef) -> Inlining {
-    let excluded = !vm().options.may_compile(method.holder().name().as_bytes(), method.name().as_bytes());
+    if let Some(inlines) = vm().options.compiler.inlines(name(method)) {
+        return if inlines { Inlining::Forced } else { Inlining::Never };
+    }
     // Its stack walk costs more than anything that inlining could save.
     let builds_exception = method.is_constructor() && method.holder().is_subtype_of(known::THROWABLE.loaded());
-    if excluded || builds_exception || method.has(Annotation::DontInline) {
+    if builds_exception || method.has(Annotation::DontInline) {
         Inlining::Never
     } else if method.has(Annotation::ForceInline) {
         Inlining::Forced

@@ -1,0 +1,78 @@
+//! The flags that steer and watch the compiler method by method.
+
+use std::ops::RangeInclusive;
+
+use crate::UsageError;
+use crate::error::Outcome;
+use crate::flag::Found;
+use crate::pattern::{MethodName, MethodSet};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CompilerOptions {
+    pub compile_only: MethodSet,
+    pub exclude: MethodSet,
+    /// Whether to inline the methods of each set. The last that holds a method decides.
+    inlining: Vec<(MethodSet, bool)>,
+    pub print_inlining: MethodSet,
+    pub print_ir: MethodSet,
+    pub print_assembly: MethodSet,
+    pub verify_ir: bool,
+    skipped_names: Vec<String>,
+    skipped_numbers: Vec<RangeInclusive<u32>>,
+}
+
+impl CompilerOptions {
+    pub fn may_compile(&self, method: MethodName) -> bool {
+        (self.compile_only.is_empty() || self.compile_only.contains(method)) && !self.exclude.contains(method)
+    }
+
+    /// Whether the method must be inlined or must not, if a command says. As in HotSpot, `compileonly` does not.
+    pub fn inlines(&self, method: MethodName) -> Option<bool> {
+        let last_command = || self.inlining.iter().rfind(|(methods, _)| methods.contains(method)).map(|found| found.1);
+        self.exclude.contains(method).then_some(false).or_else(last_command)
+    }
+
+    /// `number` counts a compilation's optional passes from 1.
+    pub fn skips_pass(&self, name: &str, number: u32) -> bool {
+        self.skipped_names.iter().any(|skipped| skipped == name)
+            || self.skipped_numbers.iter().any(|range| range.contains(&number))
+    }
+
+    pub fn skipped_names(&self) -> &[String] {
+        &self.skipped_names
+    }
+
+    /// The other commands only steer HotSpot's compilers, or like `quiet` its echo of the commands.
+    pub(crate) fn add_command(&mut self, flag: Found) -> Outcome {
+        let (command, pattern) = flag.value.split_once([',', ' ']).unwrap_or((flag.value, ""));
+        match &*command.to_ascii_lowercase() {
+            "compileonly" => self.compile_only.add(pattern, flag),
+            "exclude" => self.exclude.add(pattern, flag),
+            command @ ("inline" | "dontinline") => {
+                let mut methods = MethodSet::default();
+                methods.add(pattern, flag)?;
+                self.inlining.push((methods, command == "inline"));
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn skip_passes(&mut self, flag: Found) -> Outcome {
+        for item in flag.value.split(',') {
+            if item.starts_with(|first: char| first.is_ascii_alphabetic()) {
+                self.skipped_names.push(item.to_owned());
+            } else {
+                let fault = || UsageError::flag(format_args!("'{item}' is not a pass, N, N-M or N- in {}", flag.word));
+                self.skipped_numbers.push(number_range(item).ok_or_else(fault)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn number_range(text: &str) -> Option<RangeInclusive<u32>> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let range = first.parse().ok()?..=if last.is_empty() { u32::MAX } else { last.parse().ok()? };
+    (!range.is_empty()).then_some(range)
+}
