@@ -63,7 +63,7 @@ impl<'a> Builder<'a, '_> {
             _ if depth > MAX_DEPTH => Err("too deep"),
             _ if self.size > BUDGET => Err("the graph is full"),
             _ if info.compiled_size > LARGE_CODE * if informed { 2 } else { 1 } => Err("its machine code is large"),
-            ..=SMALL_SIZE => unless_cold(frequency >= COLD, "small"),
+            _ if size <= SMALL_SIZE => unless_cold(frequency >= COLD, "small"),
             ..=HOT_SIZE => unless_cold(frequency >= HOT, "hot"),
             _ => Err("too large"),
         }
