@@ -101,3 +101,24 @@ pub unsafe fn copy_references(destination: usize, source: usize, count: usize) {
         dirty_cards(destination..destination + bytes);
     }
 }
+
+/// Where the heap starts if references are wide.
+pub const WIDE_HEAP_START: usize = 1 << 44;
+
+/// Whether the snapshot barrier is on. It changes only in [`Heap::collect`](crate::Heap::collect).
+#[inline]
+pub fn is_marking() -> bool {
+    false
+}
+
+/// The snapshot barrier, for a reference that was overwritten by other means than this module's, or read from a
+/// referent or a weak root. It takes zero too, and must run before the thread's next safepoint.
+#[inline]
+pub fn keep_alive(address: usize) {
+    if is_marking() {
+        log_overwritten(&[address]);
+    }
+}
+
+/// [`keep_alive`] for a thread's whole buffer. Every buffer must be handed over before each collection.
+pub fn log_overwritten(_addresses: &[usize]) {}

@@ -1,8 +1,9 @@
 //! The heap as the VM uses it: allocation, figures, and the escalation from a young collection to giving up.
 
+use crate::config::{HeapConfig, HeapError};
 use crate::generations::Generations;
-use crate::report::{HeapConfig, HeapError, PoolUsage, Report, Request, Totals, Usage};
-use crate::runtime::Runtime;
+use crate::report::{Exhaustion, Pause, PauseKind, PoolUsage, Report, Request, Totals, Usage};
+use crate::runtime::{Host, Runtime};
 use crate::serial::Serial;
 use crate::sizing::{self, Capacities, Sample, Sizing};
 use crate::space::Space;
@@ -62,6 +63,9 @@ impl Heap {
         Ok(Heap { spaces, largest, stress: config.stress, collector: collector.into(), history: Mutex::default() })
     }
 
+    /// Lets the heap start a background thread when it first needs one.
+    pub fn set_host(&self, _host: Box<dyn Host>) {}
+
     /// A zeroed part of eden, of `min` bytes or more and `wanted` if convenient. `None` asks for a collection.
     /// What the thread does not use of it is simply abandoned.
     pub fn allocate_buffer(&self, min: usize, wanted: usize) -> Option<Range<usize>> {
@@ -113,6 +117,7 @@ impl Heap {
     pub fn usage(&self) -> Usage {
         let history = *lock(&self.history);
         let pool = |space: &Space, max, used_after_collection| PoolUsage {
+            start: space.reserved.start,
             used: space.used(),
             committed: space.capacity(),
             max,
@@ -122,6 +127,8 @@ impl Heap {
             eden: pool(&self.spaces.eden, self.largest.eden, 0),
             survivor: pool(self.spaces.survivors(), self.largest.survivor, history.survivors_left),
             old: pool(&self.spaces.old, self.largest.old, history.old_left),
+            spare_start: self.spaces.spare().reserved.start,
+            ..Usage::default()
         }
     }
 
@@ -141,7 +148,7 @@ impl Heap {
     pub unsafe fn collect(&self, runtime: &mut impl Runtime, request: Request) -> Report {
         let spaces = &self.spaces;
         let collector = &mut *lock(&self.collector);
-        let (started, before, eden_top) = (Instant::now(), spaces.used(), spaces.eden.top());
+        let (started, before, eden_top) = (Instant::now(), self.usage(), spaces.eden.top());
         let needed = aligned(request.needed);
         let mut depth = self.first_depth(&collector.sizing, request);
         let (capacities, exhausted) = loop {
@@ -167,14 +174,25 @@ impl Heap {
         } else if request.full && needed == 0 {
             spaces.trim();
         }
-        let (full, capacity) = (depth != Depth::Young, self.usage().committed());
-        Report { full, before, after: spaces.used(), capacity, duration: started.elapsed(), exhausted }
+        let pause = Pause {
+            kind: if depth == Depth::Young { PauseKind::Young } else { PauseKind::Full },
+            cause: None,
+            failed: false,
+            started,
+            duration: started.elapsed(),
+            phases: Vec::new(),
+            workers: 1,
+            tenuring_threshold: crate::ages::MAX_TENURING_THRESHOLD,
+            before,
+            after: self.usage(),
+        };
+        Report { pauses: vec![pause], exhausted: exhausted.then_some(Exhaustion::HeapSpace) }
     }
 
     fn first_depth(&self, sizing: &Sizing, request: Request) -> Depth {
         let incoming = if self.is_large(request.needed) { request.needed } else { 0 };
         let old_free = self.spaces.old.free().saturating_sub(incoming);
-        let full = request.full || sizing.wants_full(old_free, self.spaces.eden.capacity());
+        let full = request.full || request.concurrent || sizing.wants_full(old_free, self.spaces.eden.capacity());
         if request.clear_soft || full && request.needed != 0 && sizing.is_under_pressure() {
             Depth::FullClearingSoft
         } else if full {

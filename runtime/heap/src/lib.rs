@@ -10,6 +10,7 @@ mod barrier;
 mod bitmap;
 mod cards;
 mod compactor;
+mod config;
 mod evacuator;
 mod generations;
 mod heap;
@@ -25,10 +26,16 @@ mod space;
 mod verifier;
 mod worklist;
 
-pub use barrier::{copy_references, dirty_cards, load_reference, store_reference};
+pub use barrier::{
+    WIDE_HEAP_START, copy_references, dirty_cards, is_marking, keep_alive, load_reference, log_overwritten,
+    store_reference,
+};
+pub use config::{Collector, HeapConfig, HeapError, MAX_HEAP_SIZE, MAX_WIDE_HEAP_SIZE};
 pub use heap::Heap;
 pub use object::object_size;
-pub use report::{HeapConfig, HeapError, PoolUsage, Report, Request, Total, Totals, Usage};
-pub use runtime::{Phase, RootVisitor, Runtime};
-pub use sizing::MAX_HEAP_SIZE;
+pub use report::{
+    Cause, ConcurrentEvent, ConcurrentPhase, Exhaustion, Pause, PauseKind, PoolUsage, Report, Request, Total, Totals,
+    Usage,
+};
+pub use runtime::{Host, Phase, RootVisitor, Runtime};
 pub use verifier::POISON;

@@ -1,12 +1,27 @@
 //! What a collector asks of the VM.
 
+use crate::report::ConcurrentEvent;
+
+/// What the heap's background thread asks of the VM. That thread is no Java thread and polls no safepoint:
+/// [`Heap::collect`](crate::Heap::collect) itself holds it off.
+pub trait Host: Send + Sync {
+    /// Stops every thread, and collects with [`Request::background`](crate::Request::background).
+    fn pause(&self);
+
+    /// For the log. It may be called during a pause, and must not wait for one.
+    fn concurrent(&self, event: ConcurrentEvent);
+}
+
 /// Why the roots are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     /// Every strong root, those of unloadable classes included. A visit moves the object and overwrites the header
     /// that it leaves behind: read an object only through a slot that has been visited.
     Young,
-    /// The roots that keep objects and classes alive. Nothing moves.
+    /// As `Young`, but old objects move too, so the roots that hold them must be listed as well.
+    Mixed,
+    /// The roots that keep objects and classes alive. Nothing moves. Each call starts afresh, with no class reached.
+    /// A concurrent cycle calls it in several pauses, and only in the last does [`Runtime::weak_roots`] follow.
     Mark,
     /// Every slot that outlives this full collection, weak ones included. A visit stores the object's future address,
     /// but objects move only after the phase: read an object only through a slot that has not been visited.
@@ -30,7 +45,7 @@ pub trait Runtime {
 
     /// Called once in each collection, after final references have resurrected their referents. `is_live` gives
     /// `None` for zero or a dead object. Otherwise it gives the new address in a young collection, and the same
-    /// address in a full one, whose [`Phase::Update`] follows. The shapes of dead objects are not read after this.
+    /// address after a marking (`full`), which [`Phase::Update`] follows if objects are to move. The shapes of dead objects are not read after this.
     fn weak_roots(&mut self, full: bool, is_live: &mut impl FnMut(usize) -> Option<usize>);
 
     /// Hands over a chain of `Reference` objects, linked through `DISCOVERED` and at their final addresses. The link

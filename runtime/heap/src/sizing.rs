@@ -2,7 +2,7 @@
 //!
 //! The invariant is that the old generation's limit, eden's and the survivors together never exceed the maximum.
 
-use crate::report::{HeapConfig, HeapError};
+use crate::config::{Collector, HeapConfig, HeapError};
 use std::time::Duration;
 use tubruk_abi::memory::HEAP;
 use tubruk_abi::object::ALIGNMENT;
@@ -10,9 +10,6 @@ use tubruk_abi::object::ALIGNMENT;
 const KB: usize = 1 << 10;
 const MB: usize = 1 << 20;
 
-const MIN_HEAP_SIZE: usize = 2 * MB;
-/// The addresses that compressed references reach, less those of the young generation.
-pub const MAX_HEAP_SIZE: usize = HEAP.end - HEAP.start - 2048 * MB;
 const MIN_YOUNG: usize = 256 * KB;
 const FIRST_EDEN: usize = 8 * MB;
 const MAX_EDEN: usize = 1024 * MB;
@@ -82,11 +79,9 @@ pub struct Sizing {
 impl Sizing {
     pub fn new(config: HeapConfig) -> Result<Self, HeapError> {
         let initial = config.initial.unwrap_or(0);
-        match config.max {
-            ..MIN_HEAP_SIZE => return Err(HeapError::TooSmall),
-            max if max > MAX_HEAP_SIZE => return Err(HeapError::TooLarge { limit: MAX_HEAP_SIZE }),
-            max if initial > max => return Err(HeapError::InitialOverMax),
-            _ => {}
+        config.check()?;
+        if config.collector() != Collector::Serial || config.wide {
+            return Err(HeapError::Unavailable(config.collector()));
         }
         let max = config.max.next_multiple_of(ALIGNMENT);
         let (survivor_ratio, max_eden, eden) = match config.young {
@@ -216,7 +211,7 @@ mod tests {
     use super::*;
 
     fn sizing(max: usize) -> Sizing {
-        Sizing::new(HeapConfig { max, initial: None, young: None, stress: false }).unwrap()
+        Sizing::new(HeapConfig::new(max)).unwrap()
     }
 
     /// Where eden settles if the program allocates a megabyte in a millisecond, and each collection takes so long.

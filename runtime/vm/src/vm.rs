@@ -55,12 +55,14 @@ impl Vm {
         let boot_classes = BootClasses::open(&jdk, &options.boot_append, &options.patch_modules)?;
         arena::reserve().map_err(StartError::Metadata)?;
         let heap = Heap::new(HeapConfig {
-            max: options
-                .max_heap
-                .unwrap_or(options.max_heap_for(machine::physical_memory()).min(tubruk_heap::MAX_HEAP_SIZE)),
             initial: options.initial_heap,
             young: options.young_size,
             stress: options.gc_stress.is_some(),
+            ..HeapConfig::new(
+                options
+                    .max_heap
+                    .unwrap_or(options.max_heap_for(machine::physical_memory()).min(tubruk_heap::MAX_HEAP_SIZE)),
+            )
         })?;
         let compiler = OnceLock::new();
         let (verbose_gc, verbose_class) = (options.verbose_gc.into(), options.verbose_class.into());

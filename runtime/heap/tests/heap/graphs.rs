@@ -10,7 +10,7 @@ use tubruk_heap::{HeapConfig, Request};
 
 type Vm = Mutator<Model>;
 
-const YOUNG: Request = Request { full: false, clear_soft: false, needed: 0 };
+const YOUNG: Request = Request { full: false, clear_soft: false, concurrent: false, background: false, needed: 0 };
 const FULL: Request = Request { full: true, ..YOUNG };
 const ROOT: usize = STRONG_ROOTS.start;
 

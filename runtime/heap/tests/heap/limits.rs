@@ -5,7 +5,7 @@ use crate::mutator::{Mutator, Roots, config, load, store};
 use crate::{KB, MB};
 use tubruk_heap::{Heap, HeapConfig, HeapError, MAX_HEAP_SIZE, Request};
 
-const FULL: Request = Request { full: true, clear_soft: false, needed: 0 };
+const FULL: Request = Request { full: true, clear_soft: false, concurrent: false, background: false, needed: 0 };
 
 /// Adds an array to the list in the first root.
 fn push(vm: &mut Mutator, size: usize) -> Option<()> {

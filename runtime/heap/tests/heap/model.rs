@@ -1,10 +1,10 @@
 //! A VM that keeps a model of every object, and predicts exactly what each collection keeps, clears and enqueues.
 
 use crate::classes::Class;
-use crate::mutator::{Mutator, load, read, store, write};
+use crate::mutator::{Mutator, Report, load, read, store, write};
 use std::collections::{BTreeMap, BTreeSet};
 use tubruk_abi::object::{CLASS, mark, reference};
-use tubruk_heap::{Phase, Report, Request, RootVisitor, Runtime, object_size};
+use tubruk_heap::{Phase, Request, RootVisitor, Runtime, object_size};
 
 /// Zero is null.
 pub type Id = u32;

@@ -4,7 +4,7 @@ use crate::classes::{self, Class};
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use tubruk_abi::object::{ARRAY_LENGTH, CLASS, mirror};
-use tubruk_heap::{Heap, HeapConfig, Phase, Report, Request, RootVisitor, Runtime};
+use tubruk_heap::{Heap, HeapConfig, Phase, Request, RootVisitor, Runtime};
 
 pub fn read(address: usize) -> u32 {
     // SAFETY: the tests pass addresses in the heap.
@@ -27,7 +27,15 @@ pub fn store(slot: usize, value: usize) {
 }
 
 pub fn config(max: usize) -> HeapConfig {
-    HeapConfig { max, initial: None, young: None, stress: false }
+    HeapConfig::new(max)
+}
+
+#[derive(Debug)]
+pub struct Report {
+    pub full: bool,
+    pub after: usize,
+    pub capacity: usize,
+    pub exhausted: bool,
 }
 
 #[derive(Default)]
@@ -63,6 +71,9 @@ impl<R: Runtime + Default> Mutator<R> {
         self.buffer = 0..0;
         // SAFETY: there is one thread, and its buffer is gone.
         let report = unsafe { self.heap.collect(&mut self.roots, request) };
+        let (pause, exhausted) = (&report.pauses[0], report.exhausted.is_some());
+        let full = pause.kind == tubruk_heap::PauseKind::Full;
+        let report = Report { full, after: pause.after.used(), capacity: pause.after.committed(), exhausted };
         assert!(report.after <= report.capacity && report.capacity <= self.heap.max_capacity(), "{report:?}");
         report
     }

@@ -39,7 +39,7 @@ pub(crate) fn visit_roots(world: &World, phase: Phase, visit: &mut impl FnMut(*m
                 }
             }
         }
-        Phase::Update => {
+        Phase::Mixed | Phase::Update => {
             registry.entries.values().for_each(|entry| entry.code.visit_objects(|object| visit(object)));
             registry.young = registry.entries.keys().copied().collect();
         }

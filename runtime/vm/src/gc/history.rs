@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use tubruk_heap::Report;
+use tubruk_heap::{Pause, PauseKind};
 
 use crate::loader::metaspace;
 use crate::{Thread, vm};
@@ -114,8 +114,8 @@ pub fn next_unread(thread: &mut Thread) -> Collection {
     })
 }
 
-pub(super) fn record(before: Snapshot, report: &Report, cause: &'static str) {
-    let Report { full, duration, .. } = *report;
+pub(super) fn record(before: Snapshot, pause: &Pause, cause: &'static str) {
+    let (full, duration) = (pause.kind == PauseKind::Full, pause.duration);
     let (totals, ended) = (vm().heap.totals(), vm().started.elapsed());
     let number = if full { totals.full.count } else { totals.young.count };
     let collection = Collection { full, number, cause, ended, duration, before, after: snapshot() };

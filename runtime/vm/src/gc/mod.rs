@@ -10,7 +10,7 @@ use std::io::Write;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tubruk_heap::{Report, Request};
+use tubruk_heap::{PauseKind, Report, Request};
 
 pub use globals::{Global, Strength};
 pub(crate) use roots::note_domain_root;
@@ -71,7 +71,7 @@ pub(crate) fn allocate_or_collect(
             allocate(thread).or_else(|| {
                 let report =
                     collect_stopped(world, Request { needed: size, ..Request::default() }, "Allocation Failure");
-                if report.exhausted { None } else { allocate(thread) }
+                if report.exhausted.is_some() { None } else { allocate(thread) }
             })
         })
     });
@@ -86,15 +86,18 @@ fn collect_stopped(world: &World, request: Request, cause: &'static str) -> Repo
     // SAFETY: all threads are stopped and have given up their buffers.
     let report = unsafe { vm().heap.collect(&mut roots, request) };
     roots.finish();
-    history::record(before, &report, cause);
+    let pause = &report.pauses[0];
+    history::record(before, pause, cause);
     let number = COLLECTIONS.fetch_add(1, Relaxed);
     if vm().verbose_gc.load(Relaxed) {
-        let (seconds, kind) = (vm().started.elapsed().as_secs_f64(), if report.full { "Full" } else { "Young" });
-        let [before, after, capacity] = [report.before, report.after, report.capacity].map(|bytes| bytes >> 20);
+        let (seconds, kind) =
+            (vm().started.elapsed().as_secs_f64(), if pause.kind == PauseKind::Full { "Full" } else { "Young" });
+        let [before, after, capacity] =
+            [pause.before.used(), pause.after.used(), pause.after.committed()].map(|bytes| bytes >> 20);
         let _ = writeln!(
             std::io::stdout(),
             "[{seconds:.3}s][info][gc] GC({number}) Pause {kind} ({cause}) {before}M->{after}M({capacity}M) {:.3}ms",
-            report.duration.as_secs_f64() * 1e3,
+            pause.duration.as_secs_f64() * 1e3,
         );
     }
     report

@@ -99,6 +99,11 @@ impl Runtime for Roots<'_> {
         compiled::visit_roots(self.world, phase, visit);
         match phase {
             Phase::Young => YOUNG_DOMAIN_ROOTS.lock().iter().for_each(|slot| visit(slot.as_ptr())),
+            Phase::Mixed => {
+                for domain in DOMAINS.lock().iter() {
+                    domain.contents.lock().roots.iter().for_each(|slot| visit(slot.as_ptr()));
+                }
+            }
             Phase::Mark => {}
             Phase::Update => update_remaining(visit),
         }
