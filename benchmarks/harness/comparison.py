@@ -126,7 +126,8 @@ def figures(reference: list[Run], candidate: list[Run]) -> dict[str, float]:
 
     first, ours, theirs = candidate[0].wall, medians(candidate[1:] or candidate), medians(reference)
     ratios = [first / theirs[0], *(a / b for a, b in zip(ours, theirs, strict=True))]
-    return dict(zip(COLUMNS, [first, *ours, *theirs, *ratios], strict=True))
+    milliseconds = {"later ms": ours[0] * 1000, "ref ms": theirs[0] * 1000}
+    return dict(zip(COLUMNS, [first, *ours, *theirs, *ratios], strict=True)) | milliseconds
 
 
 def geometric_means(results: list[Result]) -> dict[str, float]:
@@ -135,4 +136,4 @@ def geometric_means(results: list[Result]) -> dict[str, float]:
 
 
 def format_figure(column: str, value: float) -> str:
-    return f"{value:.{2 if column in RATIOS else 0 if 'rss' in column else 3}f}"
+    return f"{value:.{2 if column in RATIOS or 'ms' in column else 0 if 'rss' in column else 3}f}"

@@ -26,14 +26,19 @@ class Workload:
     args: list[str]
     apt: list[str] = field(default_factory=list)
     classpath: list[str] = field(default_factory=list)
+    maven: dict[str, str] = field(default_factory=dict)
     sources: list[str] = field(default_factory=list)
     prepare: str = ""
     exit_code: int = 0
     repeatable: bool = False
+    part: str = ""
 
     @property
     def name(self) -> str:
-        return self.folder.name
+        return self.part or self.folder.name
+
+    def libraries(self) -> list[str]:
+        return self.classpath + [str(fetch(*pinned)) for pinned in self.maven.items()]
 
     def arguments(self, jdk: Path, scale: int, steady: int | None = None) -> list[str]:
         """Build the workload, and return what follows `java`. {out} is left for each run to fill in."""
@@ -43,7 +48,7 @@ class Workload:
         if steady:
             main_class = next(at for at, word in enumerate(args) if not word.startswith("-"))
             args[main_class:main_class] = ["Steady", str(steady), "{out}"]
-        jars = ([str(built / "driver.jar")] if self.sources else []) + self.classpath
+        jars = ([str(built / "driver.jar")] if self.sources else []) + self.libraries()
         values = {"dir": str(self.folder), "build": str(built), "scale": str(scale)}
         return (["-cp", ":".join(jars)] if jars else []) + [expand(word, values) for word in args]
 
@@ -54,7 +59,7 @@ class Workload:
             digest.update(bytes(file.relative_to(self.folder)) + file.read_bytes())
         for jar in self.classpath:
             digest.update(str(os.stat(jar).st_mtime_ns).encode())
-        target = BUILDS / f"{self.name}-{digest.hexdigest()[:12]}"
+        target = BUILDS / f"{self.folder.name}-{digest.hexdigest()[:12]}"
         BUILDS.mkdir(parents=True, exist_ok=True)
         with open(f"{target}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -65,11 +70,16 @@ class Workload:
                 (target / ".built").touch()
         return target
 
+    def matching(self, pattern: str) -> list[Path]:
+        if files := sorted(self.folder.glob(pattern)):
+            return files
+        raise Broken(f"no {pattern} in {self.folder}")
+
     def build_into(self, target: Path, jdk: Path) -> None:
         env = environment(jdk)
         if self.sources:
-            sources = [self.folder / name for name in self.sources] + [STEADY] * self.repeatable
-            flags = ["-proc:none", "-cp", ":".join(self.classpath), "-d", "classes"]
+            sources = [it for pattern in self.sources for it in self.matching(pattern)] + [STEADY] * self.repeatable
+            flags = ["-proc:none", "-cp", ":".join(self.libraries()), "-d", "classes"]
             check([jdk / "bin/javac", *flags, *sources], target, env)
             check([jdk / "bin/jar", "cf", "driver.jar", "-C", "classes", "."], target, env)
         if self.prepare:
@@ -90,6 +100,18 @@ def read(manifest: Path) -> Workload:
         return Workload(manifest.parent.resolve(), **tomllib.loads(manifest.read_text()))
     except (TypeError, tomllib.TOMLDecodeError) as error:
         raise Broken(f"{manifest}: {error}") from error
+
+
+def fetch(coordinates: str, sha256: str) -> Path:
+    """Return the jar GROUP:ARTIFACT:VERSION, which Maven downloads the first time."""
+    _, artifact, version = coordinates.split(":")
+    jar = BUILDS / "maven" / f"{artifact}-{version}.jar"
+    if not jar.exists():
+        install([] if shutil.which("mvn") else ["maven"])
+        check(["mvn", "-B", "-q", "dependency:copy", f"-Dartifact={coordinates}", f"-DoutputDirectory={jar.parent}"])
+    if hashlib.sha256(jar.read_bytes()).hexdigest() != sha256:
+        raise Broken(f"{jar} does not have the SHA-256 that is pinned for {coordinates}")
+    return jar
 
 
 def install(packages: list[str]) -> None:
