@@ -1,8 +1,8 @@
 //! Runs Java programs in each mode of the VM. Their standard output and exit status must be HotSpot's.
 //!
 //! - `probes/NAME/workload.toml` gives `sources`, `args` and, unless it is 0, `exit_code`.
-//! - `programs/Name.java` holds the class `Name`. A first line `// flags: ...` gives flags for the VM. A `Name.c`
-//!   beside it becomes the library that `System.loadLibrary("Name")` loads.
+//! - `programs/Name.java` holds the class `Name`. A first line `// flags: ...` gives flags for the VM, and
+//!   each following line `// also: FLAG` adds a mode with that flag. A `Name.c` beside it becomes the library that `System.loadLibrary("Name")` loads.
 //!
 //! A test is named like `programs/Name/interpret`, so a filter can pick programs or a mode. `TEST_PROGRAMS` can
 //! list the beginnings of the names to keep.
@@ -31,6 +31,8 @@ struct Program {
     native_source: Option<PathBuf>,
     /// Flags, then the main class.
     arguments: Vec<String>,
+    /// The flag of each mode that only this program runs in.
+    own_modes: Vec<String>,
     required_status: Option<i32>,
     prepared: OnceLock<Prepared>,
 }
@@ -45,10 +47,13 @@ fn main() -> ExitCode {
     let probes = children("tests/probes").into_iter().map(|folder| probe(&folder));
     let sources = children("tests/programs").into_iter().filter(|file| file.extension().is_some_and(|it| it == "java"));
     let trials = probes.chain(sources.map(single_file)).filter(is_chosen).map(Arc::new).flat_map(|program| {
-        MODES.map(|(mode, flag)| {
-            let program = program.clone();
-            Trial::test(format!("{}/{mode}", program.name), move || program.check(flag))
-        })
+        let own = program.own_modes.clone().into_iter().map(|flag| (flag.clone(), Some(flag)));
+        MODES.map(|(mode, flag)| (mode.into(), flag.map(String::from))).into_iter().chain(own).map(
+            move |(mode, flag)| {
+                let program = program.clone();
+                Trial::test(format!("{}/{mode}", program.name), move || program.check(flag.as_deref()))
+            },
+        )
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
@@ -72,6 +77,7 @@ fn probe(folder: &Path) -> Program {
         sources: strings("sources").map(|name| folder.join(name)).collect(),
         native_source: None,
         arguments: strings("args").map(Into::into).collect(),
+        own_modes: Vec::new(),
         required_status: Some(manifest.get("exit_code").map_or(0, |code| code.as_integer().unwrap() as i32)),
         prepared: OnceLock::new(),
     }
@@ -86,6 +92,7 @@ fn single_file(source: PathBuf) -> Program {
         native_source: Some(source.with_extension("c")).filter(|file| file.exists()),
         arguments: flags.split_whitespace().chain([class]).map(Into::into).collect(),
         sources: vec![source],
+        own_modes: text.lines().filter_map(|line| line.strip_prefix("// also: ")).map(Into::into).collect(),
         required_status: None,
         prepared: OnceLock::new(),
     }

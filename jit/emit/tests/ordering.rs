@@ -74,9 +74,9 @@ fn atomic_updates_acquire_and_release() {
 
 #[test]
 fn locking_acquires_and_unlocking_releases() {
-    assert_eq!(snapshot(true, |emit, it| emit.lock(it.word, it.slow)), "casal str str");
-    assert_eq!(snapshot(true, |emit, it| emit.unlock(it.word, it.slow)), "casal str");
-    assert_eq!(snapshot(false, |emit, it| emit.unlock(it.word, it.slow)), "atomic_cas_loop_32 str");
+    assert_eq!(snapshot(true, |emit, it| emit.lock(it.word, it.slow)), "casal str str casal");
+    assert_eq!(snapshot(true, |emit, it| emit.unlock(it.word, it.slow)), "casal str casal");
+    assert_eq!(snapshot(false, |emit, it| emit.unlock(it.word, it.slow)), "atomic_cas_loop_32 str atomic_cas_loop_32");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //!
 //! Both live in [`METADATA`](crate::memory::METADATA), so a `u32` names one.
 
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicUsize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -83,6 +83,8 @@ pub struct ClassHead {
     pub initialized: AtomicBool,
     /// Instances must be registered with the finaliser.
     pub has_finalizer: bool,
+    /// Instances are biased at their first lock until this is zero. Each revocation that stops a thread takes one.
+    pub revocations_left: AtomicU8,
     /// An array's element class word.
     pub element: u32,
     /// The address of the interface table. A class lists all its interfaces there, and an interface also itself.

@@ -41,8 +41,11 @@ pub mod mark {
     pub const UNLOCKED: u32 = 0b00;
     /// The owner is the thread that has the object on its lock stack.
     pub const THIN: u32 = 0b01;
-    /// The payload is an index into the monitor table, and the monitor keeps the hash.
+    /// The payload bits are the address of a monitor, which keeps the hash. It starts with a `u32` that is
+    /// [`UNLOCKED`], or [`THIN`] if it is locked and its release wakes nobody.
     pub const INFLATED: u32 = 0b10;
+    /// As [`INFLATED`], but no monitor lies this high. The rest of the payload names a thread, and there is no hash.
+    pub const BIASED: u32 = 1 << 31 | INFLATED;
     /// Seen only during a collection.
     pub const FORWARDED: u32 = 0b11;
     pub const SELF_FORWARDED: u32 = 0b100;
@@ -50,6 +53,9 @@ pub mod mark {
     pub const MAX_AGE: u32 = 15;
     /// The payload is the identity hash, or zero before one is asked for.
     pub const PAYLOAD_SHIFT: u32 = 7;
+    pub const PAYLOAD_MASK: u32 = u32::MAX << PAYLOAD_SHIFT;
+    /// What locking and hashing leave as they find it.
+    pub const COLLECTOR_BITS: u32 = !(PAYLOAD_MASK | LOCK_MASK);
 }
 
 /// Hidden fields of a `java.lang.Class` object. The class's static fields follow its instance fields, references

@@ -4,7 +4,7 @@ use crate::call::{Leaf, MAX_ARGUMENT_SLOTS};
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 
-/// Thin locks that one thread can hold, recursive entries included. Beyond this, the runtime inflates.
+/// The entries on a lock stack, recursive ones included. Beyond this, the runtime inflates.
 pub const LOCK_STACK_SIZE: usize = 32;
 
 /// The value of [`ThreadHead::poll`] that stops a thread at its next check.
@@ -37,9 +37,11 @@ pub struct ThreadHead {
     /// The offsets of `MethodHandle.form` and `LambdaForm.vmentry`.
     pub method_handle_form: Cell<u32>,
     pub lambda_form_entry: Cell<u32>,
+    /// The mark of an object that is biased to this thread, less the collector's bits.
+    pub bias: Cell<u32>,
     /// How many entries of `locks` are in use.
     pub lock_count: Cell<usize>,
-    /// Entry 0 is always null, so that the entry below the top can be read. Then the thin-locked objects, oldest
+    /// Entry 0 is always null, so that the entry below the top can be read. Then the locked objects, oldest
     /// first: the top is `locks[lock_count]`. A recursive entry repeats the top. Roots.
     pub locks: [Cell<usize>; LOCK_STACK_SIZE + 1],
     pub leaves: [usize; Leaf::COUNT],

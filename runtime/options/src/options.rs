@@ -71,6 +71,7 @@ pub struct Options {
     pub disable_explicit_gc: bool,
     pub exit_on_out_of_memory: bool,
 
+    pub biased_locking: bool,
     /// `-Xrs`: leave SIGINT, SIGTERM, SIGHUP and SIGQUIT alone.
     pub reduce_signals: bool,
     /// A `NullPointerException` says what was null.
@@ -107,6 +108,7 @@ impl Default for Options {
             finalization: true,
             disable_explicit_gc: false,
             exit_on_out_of_memory: false,
+            biased_locking: true,
             reduce_signals: false,
             show_code_details: true,
         }

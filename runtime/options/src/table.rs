@@ -177,6 +177,8 @@ const PROCESS: &[Flag] = &[
         Set(|s, _| s.options.verbose_class = true)),
     flag(&["-XX:-ShowCodeDetailsInExceptionMessages"], Switch, "Give a NullPointerException no message",
         Set(|s, f| s.options.show_code_details = f.is_on())),
+    flag(&["-XX:-UseBiasedLocking"], Switch, "Do not bias a lock to the first thread that takes it",
+        Set(|s, f| s.options.biased_locking = f.is_on())),
     flag(&["-XX:ActiveProcessorCount="], Joined("N"), "Act as if the machine had this many processors",
         Parse(|s, f| {
             let count = usize::try_from(number(f, -1, i32::MAX)?).ok();

@@ -143,6 +143,7 @@ fn unplaced(Owner { loader, domain, package }: Owner, superclass: Option<ClassRe
         subtype_test: SubtypeTest::Display,
         initialized: AtomicBool::new(false),
         has_finalizer: false,
+        revocations_left: crate::monitor::allowed_revocations().into(),
         element: 0,
         interfaces: 0,
         interface_mask: 0,

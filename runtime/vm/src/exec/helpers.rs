@@ -29,6 +29,7 @@ pub(crate) fn new_thread_head() -> ThreadHead {
         deoptimize: stubs::deoptimize(),
         method_handle_form: Cell::new(METHOD_HANDLE_OFFSETS[0].load(Relaxed)),
         lambda_form_entry: Cell::new(METHOD_HANDLE_OFFSETS[1].load(Relaxed)),
+        bias: Cell::default(),
         lock_count: Cell::default(),
         locks: std::array::from_fn(|_| Cell::default()),
         leaves: std::array::from_fn(|index| leaf(Leaf::ALL[index])),

@@ -47,7 +47,8 @@ impl Arena {
     }
 }
 
-fn take_chunk(size: usize) -> Range<usize> {
+/// `size` is a power of two. The chunk is aligned as the smallest one is long.
+pub(crate) fn take_chunk(size: usize) -> Range<usize> {
     let mut chunks = CHUNKS.lock();
     let start = chunks.free[size.ilog2() as usize].pop().unwrap_or_else(|| {
         assert!(chunks.unused.len() >= size, "the limit on metaspace keeps classes within their address range");

@@ -56,8 +56,8 @@ pub(crate) fn check_supertype(thread: &mut Thread, class: &Class, supertype: &Cl
     errors::ILLEGAL_ACCESS.throw(thread, message)
 }
 
-fn explain_modules(thread: &Thread, from: &Class, class: &Class, refusal: Refusal) -> Option<String> {
-    let name = |module: &Module| match &module.name {
+fn explain_modules(thread: &mut Thread, from: &Class, class: &Class, refusal: Refusal) -> Option<String> {
+    let mut name = |module: &Module| match &module.name {
         Some(name) => format!("module {name}"),
         None => format!("unnamed module @{:#x}", module.object().map_or(0, |it| monitor::identity_hash(thread, it))),
     };

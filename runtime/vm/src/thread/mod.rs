@@ -1,9 +1,11 @@
 //! Threads as the VM knows them. Each is an operating-system thread with a stack of local handles.
 
+pub(crate) mod fence;
 mod handles;
 mod parker;
 mod registry;
 pub mod safepoint;
+mod spinner;
 mod stack;
 mod status;
 
@@ -17,10 +19,11 @@ use tubruk_classfile::Mutf8;
 pub use handles::HandleMark;
 pub use parker::Parker;
 pub use registry::{Threads, lock_threads};
+pub(crate) use spinner::Spinner;
 pub use stack::{DEFAULT_STACK_SIZE, spawn};
 pub use status::{Delays, Status, Waits};
 
-use crate::{ClassRef, Handle, Loader, Thrown, exec};
+use crate::{ClassRef, Handle, Loader, Thrown, exec, monitor};
 use handles::HandleStack;
 
 /// A thread's state. It is reused but never freed, so waking a thread that has just ended does no harm.
@@ -43,9 +46,9 @@ pub struct ThreadData {
     pub(crate) blocker: AtomicUsize,
     /// Behind `LockSupport.park`.
     pub permit: Parker,
-    /// Behind `sleep` and `wait`.
+    /// Behind `sleep`, `wait` and contended monitors.
     pub(crate) wake_up: Parker,
-    pub(crate) notified: AtomicBool,
+    pub(crate) locker: monitor::Locker,
     pub waits: Waits,
     /// The `pthread_t`.
     pub native_id: AtomicUsize,
@@ -74,7 +77,7 @@ impl ThreadData {
             blocker: AtomicUsize::default(),
             permit: Parker::default(),
             wake_up: Parker::default(),
-            notified: AtomicBool::default(),
+            locker: monitor::Locker::default(),
             waits: Waits::default(),
             native_id: AtomicUsize::default(),
             buffer_size: Cell::default(),
@@ -124,7 +127,7 @@ impl ThreadData {
         self.taken_bytes.fetch_sub(unused as u64, Ordering::Relaxed);
     }
 
-    /// The objects that the thread has thin-locked, oldest first.
+    /// The objects that the thread has locked, oldest first.
     pub(crate) fn lock_stack(&self) -> &[Cell<usize>] {
         &self.head.locks[1..=self.head.lock_count.get()]
     }

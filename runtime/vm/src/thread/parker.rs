@@ -1,19 +1,19 @@
 //! A permit that one thread waits for and any thread gives.
 
-use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Instant;
 
-use parking_lot::{Condvar, Mutex};
+use super::Spinner;
 
-const EMPTY: u8 = 0;
-const GIVEN: u8 = 1;
-const AWAITED: u8 = 2;
+const EMPTY: u32 = 0;
+const GIVEN: u32 = 1;
+const AWAITED: u32 = 2;
 
 #[derive(Default)]
 pub struct Parker {
-    state: AtomicU8,
-    lock: Mutex<()>,
-    given: Condvar,
+    state: AtomicU32,
+    spinner: Spinner,
 }
 
 impl Parker {
@@ -22,22 +22,36 @@ impl Parker {
         self.state.swap(EMPTY, SeqCst) == GIVEN
     }
 
-    /// Waits for the permit, or until the deadline. Call it inside [`Thread::blocking`](super::Thread::blocking).
+    /// Waits for the permit, or until the deadline, and may return early. Call it inside
+    /// [`Thread::blocking`](super::Thread::blocking).
     pub fn park(&self, deadline: Option<Instant>) {
-        let mut guard = self.lock.lock();
-        if self.state.swap(AWAITED, SeqCst) != GIVEN {
-            match deadline {
-                Some(deadline) => drop(self.given.wait_until(&mut guard, deadline)),
-                None => self.given.wait(&mut guard),
-            }
+        self.spinner.spin(1, || self.state.load(Relaxed) == GIVEN);
+        self.sleep(deadline);
+    }
+
+    /// As [`Parker::park`], when the permit is not expected soon.
+    pub fn sleep(&self, deadline: Option<Instant>) {
+        if self.state.compare_exchange(EMPTY, AWAITED, SeqCst, Relaxed).is_ok() {
+            let timeout = deadline.map(|deadline| {
+                let left = deadline.saturating_duration_since(Instant::now());
+                libc::timespec { tv_sec: left.as_secs().min(i32::MAX as u64) as _, tv_nsec: left.subsec_nanos().into() }
+            });
+            self.futex(libc::FUTEX_WAIT, AWAITED, timeout.as_ref());
         }
-        self.state.swap(EMPTY, SeqCst);
+        self.try_take();
     }
 
     pub fn unpark(&self) {
         if self.state.swap(GIVEN, SeqCst) == AWAITED {
-            drop(self.lock.lock());
-            self.given.notify_one();
+            self.futex(libc::FUTEX_WAKE, 1, None);
         }
+    }
+
+    fn futex(&self, operation: i32, value: u32, timeout: Option<&libc::timespec>) {
+        let timeout = timeout.map_or(std::ptr::null(), std::ptr::from_ref);
+        // SAFETY: the word and the timeout outlive the call.
+        unsafe {
+            libc::syscall(libc::SYS_futex, self.state.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, timeout)
+        };
     }
 }

@@ -16,7 +16,7 @@ pub struct Threads {
 }
 
 impl Threads {
-    pub fn iter(&self) -> impl Iterator<Item = &'static ThreadData> {
+    pub fn iter(&self) -> impl Iterator<Item = &'static ThreadData> + Clone {
         self.attached.iter().copied()
     }
 }
@@ -44,6 +44,7 @@ impl ThreadData {
         let data = threads.spare.pop().unwrap_or_else(|| Box::leak(Box::new(Self::new())));
         threads.attachments += 1;
         data.hash_seed.set(threads.attachments.wrapping_mul(0x9e37_79b9) | 1);
+        crate::monitor::admit(data);
         threads.attached.push(data);
         data
     }
@@ -59,6 +60,7 @@ impl ThreadData {
             slot.store(0, Relaxed);
         }
         self.waits.reset();
+        crate::monitor::dismiss(self);
         threads.attached.retain(|other| !std::ptr::eq(*other, self));
         threads.spare.push(self);
     }
@@ -75,11 +77,10 @@ impl Thread {
         assert!(CURRENT.replace(Some(data)).is_none(), "a thread attaches once");
         // SAFETY: `pthread_self` always succeeds.
         data.native_id.store(unsafe { libc::pthread_self() } as usize, Relaxed);
-        data.head.stack_limit.set(stack::limit());
         // SAFETY: the data is this thread's, and this is its first `Thread`.
         let mut thread = unsafe { Self::from_data(data) };
-        thread.reset_poll();
         thread.resume();
+        thread.set_stack_limit(stack::limit());
         thread
     }
 

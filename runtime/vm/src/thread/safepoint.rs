@@ -1,17 +1,16 @@
-//! Stopping every thread.
+//! Stopping every thread, or one.
 //!
 //! A thread is either running or blocking. A blocking one touches no object, so it is stopped already, and it cannot
-//! resume during a stop. A running one starts to block at its next poll.
+//! resume during a stop. A running one starts to block at its next poll. The request to stop is the thread's
+//! armed poll word.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tubruk_abi::thread::POLL_ARMED;
 
 use super::registry::{THREADS, Threads, lock_threads};
-use super::{Thread, ThreadData};
-
-static STOPPING: AtomicBool = AtomicBool::new(false);
+use super::{Thread, ThreadData, fence};
 
 /// Proof that all other threads are stopped.
 pub struct World<'a>(&'a Threads);
@@ -31,13 +30,22 @@ impl World<'_> {
 /// Runs `action` while all other threads are stopped.
 pub fn stop_world<R>(thread: &mut Thread, action: impl FnOnce(&Thread, &World) -> R) -> R {
     let threads = lock_threads(thread);
-    STOPPING.store(true, Ordering::SeqCst);
-    let others = || threads.iter().filter(|other| other.address() != thread.address());
-    others().for_each(|other| other.head.poll.store(POLL_ARMED, Ordering::SeqCst));
-    others().for_each(await_blocking);
-    let result = action(thread, &World(&threads));
-    others().for_each(|other| other.head.poll.store(other.head.stack_limit.get(), Ordering::SeqCst));
-    STOPPING.store(false, Ordering::SeqCst);
+    let others = threads.iter().filter(|other| other.address() != thread.address());
+    while_stopped(others, || action(thread, &World(&threads)))
+}
+
+/// Runs `action` while one other thread is stopped. The caller has locked the list, so nothing is collected.
+pub fn handshake<R>(_: &Threads, other: &'static ThreadData, action: impl FnOnce() -> R) -> R {
+    while_stopped(std::iter::once(other), action)
+}
+
+fn while_stopped<R>(threads: impl Iterator<Item = &'static ThreadData> + Clone, action: impl FnOnce() -> R) -> R {
+    threads.clone().for_each(|thread| thread.head.poll.store(POLL_ARMED, Ordering::Relaxed));
+    // Either a thread that resumes sees its poll word, or this one sees it running.
+    fence::heavy();
+    threads.clone().for_each(await_blocking);
+    let result = action();
+    threads.for_each(|thread| thread.head.poll.store(thread.head.stack_limit.get(), Ordering::Release));
     result
 }
 
@@ -69,16 +77,15 @@ impl Thread {
 
     #[inline]
     pub fn resume(&mut self) {
-        self.running.swap(true, Ordering::SeqCst);
-        if STOPPING.load(Ordering::SeqCst) {
-            self.stop();
-        }
+        self.running.store(true, Ordering::Relaxed);
+        fence::light();
+        self.poll();
     }
 
     /// Stops here if another thread is waiting for that.
     #[inline]
     pub fn poll(&mut self) {
-        if STOPPING.load(Ordering::SeqCst) {
+        if self.head.poll.load(Ordering::Acquire) == POLL_ARMED {
             self.stop();
         }
     }
@@ -90,11 +97,10 @@ impl Thread {
         self.running.store(true, Ordering::SeqCst);
     }
 
-    /// Makes `poll` follow a change of `stack_limit`, without losing a request to stop.
-    pub fn reset_poll(&self) {
-        self.head.poll.store(self.head.stack_limit.get(), Ordering::SeqCst);
-        if STOPPING.load(Ordering::SeqCst) {
-            self.head.poll.store(POLL_ARMED, Ordering::SeqCst);
-        }
+    /// Changes `stack_limit`, and `poll` with it unless that would lose a request to stop.
+    pub fn set_stack_limit(&self, limit: usize) {
+        self.head.stack_limit.set(limit);
+        let follow = |poll| (poll != POLL_ARMED).then_some(limit);
+        let _ = self.head.poll.fetch_update(Ordering::Relaxed, Ordering::Relaxed, follow);
     }
 }

@@ -111,7 +111,7 @@ impl Thread {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Ok(());
             }
-            self.blocking_as(Status::Sleeping, || data.wake_up.park(deadline));
+            self.blocking_as(Status::Sleeping, || data.wake_up.sleep(deadline));
         }
         errors::INTERRUPTED.throw(self, "sleep interrupted")
     }

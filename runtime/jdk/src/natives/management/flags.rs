@@ -71,6 +71,7 @@ pub fn all() -> Vec<Flag> {
         switch("ExitOnOutOfMemoryError", options.exit_on_out_of_memory),
         switch("PrintCompilation", options.print_compilation),
         switch("ShowCodeDetailsInExceptionMessages", options.show_code_details),
+        switch("UseBiasedLocking", options.biased_locking),
         switch("UseCompiler", options.mode != Mode::Interpret),
     ];
     flags.extend(ON.split(' ').map(|name| switch(name, true)).chain(OFF.split(' ').map(|name| switch(name, false))));

@@ -1,0 +1,138 @@
+//! The monitor of an inflated lock: a lock word, and queues for the threads that sleep.
+//!
+//! Releasing wakes one thread, which competes with newcomers. While it is on its way the word has no `WAKE` flag, so
+//! the running threads lock and unlock inline.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+
+use parking_lot::Mutex;
+use tubruk_abi::object::mark::{PAYLOAD_SHIFT, THIN as LOCKED};
+
+use crate::thread::{Spinner, Status};
+use crate::{Handle, Thread, ThreadData};
+
+/// In the word of a locked monitor: whoever releases it must wake a thread.
+const WAKE: u32 = 2;
+
+/// The most pauses between looks at a contended word. Each look takes the cache line from the holder.
+const LONGEST_BACKOFF: u32 = 128;
+
+#[derive(Default)]
+#[repr(C, align(128))]
+pub(super) struct Monitor {
+    /// First, for generated code.
+    word: AtomicU32,
+    hash: AtomicU32,
+    /// Threads that are blocked on the monitor or waiting in it.
+    pub users: AtomicU32,
+    spinner: Spinner,
+    /// A root.
+    pub object: AtomicUsize,
+    /// The identity of a holder whose entries are counted here, or zero.
+    counted_for: AtomicU64,
+    entries: AtomicUsize,
+    pub queues: Mutex<Queues>,
+}
+
+const _: () = assert!(size_of::<Monitor>() == 1 << PAYLOAD_SHIFT);
+
+#[derive(Default)]
+pub(super) struct Queues {
+    pub entering: VecDeque<&'static ThreadData>,
+    pub waiting: VecDeque<&'static ThreadData>,
+}
+
+impl Monitor {
+    pub fn assign(&self, object: usize, hash: u32, is_locked: bool) {
+        self.object.store(object, Relaxed);
+        self.hash.store(hash, Relaxed);
+        self.word.store(if is_locked { LOCKED } else { 0 }, Relaxed);
+        self.spinner.reset();
+    }
+
+    pub fn hash(&self) -> u32 {
+        self.hash.load(Relaxed)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.word.load(Relaxed) == 0 && self.users.load(Relaxed) == 0
+    }
+
+    /// Those that are counted here.
+    pub fn entries_of(&self, thread: &ThreadData) -> usize {
+        if self.counted_for.load(Relaxed) == thread.locker.identity.get() { self.entries.load(Relaxed) } else { 0 }
+    }
+
+    pub fn set_entries(&self, holder: &ThreadData, entries: usize) {
+        let counted = &holder.locker.counted;
+        counted.set(counted.get() + usize::from(entries != 0) - usize::from(self.entries_of(holder) != 0));
+        self.entries.store(entries, Relaxed);
+        self.counted_for.store(if entries == 0 { 0 } else { holder.locker.identity.get() }, Relaxed);
+    }
+
+    fn try_lock(&self) -> bool {
+        self.word.load(Relaxed) == 0 && self.word.compare_exchange(0, LOCKED, Acquire, Relaxed).is_ok()
+    }
+
+    fn spin_to_lock(&self) -> bool {
+        self.try_lock() || self.spinner.spin(LONGEST_BACKOFF, || self.try_lock())
+    }
+
+    pub fn acquire(&self, thread: &mut Thread, object: Handle) {
+        if !self.spin_to_lock() {
+            self.users.fetch_add(1, Relaxed);
+            thread.blocker.store(object.address(), Relaxed);
+            self.sleep_in_queue(thread, VecDeque::push_back);
+            self.finish_acquiring(thread);
+        }
+    }
+
+    /// For one of the `users` that has left the queues.
+    pub fn finish_acquiring(&self, thread: &mut Thread) {
+        while !self.spin_to_lock() {
+            self.sleep_in_queue(thread, VecDeque::push_front);
+        }
+        // This thread may have been woken in the place of all who sleep.
+        if !self.queues.lock().entering.is_empty() {
+            self.wake_on_release();
+        }
+        thread.blocker.store(0, Relaxed);
+        self.users.fetch_sub(1, Relaxed);
+    }
+
+    /// Sleeps until a release, unless the monitor is free.
+    fn sleep_in_queue(&self, thread: &mut Thread, join: fn(&mut VecDeque<&'static ThreadData>, &'static ThreadData)) {
+        let (data, mut queues) = (thread.data(), self.queues.lock());
+        if self.word.fetch_update(Relaxed, Relaxed, |word| (word != 0).then_some(word | WAKE)).is_ok() {
+            data.locker.is_queued.store(true, Relaxed);
+            join(&mut queues.entering, data);
+            drop(queues);
+            thread.blocking_as(Status::Blocked, || {
+                while data.locker.is_queued.load(Acquire) {
+                    data.wake_up.sleep(None);
+                }
+            });
+        }
+    }
+
+    /// The caller holds the monitor.
+    pub fn wake_on_release(&self) {
+        self.word.fetch_or(WAKE, Relaxed);
+    }
+
+    /// The caller holds the monitor.
+    pub fn release(&self) {
+        if self.word.compare_exchange(LOCKED, 0, Release, Relaxed).is_ok() {
+            return;
+        }
+        let mut queues = self.queues.lock();
+        self.word.store(0, Release);
+        if let Some(next) = queues.entering.pop_front() {
+            next.locker.is_queued.store(false, Release);
+            drop(queues);
+            next.wake_up.unpark();
+        }
+    }
+}
