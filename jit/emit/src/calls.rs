@@ -173,11 +173,22 @@ impl Emitter<'_> {
 
     /// Calls a C function of the runtime, whose signature follows from the arguments' types.
     pub fn call_leaf(&mut self, leaf: Leaf, arguments: &[Value], result: Option<Type>) -> Option<Value> {
+        let function = self.load_thread(offset_of!(ThreadHead, leaves) + leaf as usize * size_of::<usize>());
+        self.call_c(function, arguments, result)
+    }
+
+    /// As [`Self::call_leaf`], for the kernel with this number.
+    pub fn call_kernel(&mut self, number: u16, arguments: &[Value], result: Option<Type>) -> Option<Value> {
+        let table = self.load_thread(offset_of!(ThreadHead, kernels));
+        let function = self.ins().load(I64, crate::TRUSTED, table, i32::from(number) * size_of::<usize>() as i32);
+        self.call_c(function, arguments, result)
+    }
+
+    fn call_c(&mut self, function: Value, arguments: &[Value], result: Option<Type>) -> Option<Value> {
         let params = arguments.iter().map(|&argument| AbiParam::new(self.type_of(argument))).collect();
         let returns = result.into_iter().map(AbiParam::new).collect();
         let call_conv = self.config.default_call_conv;
         let signature = self.import_signature(Signature { params, returns, call_conv });
-        let function = self.load_thread(offset_of!(ThreadHead, leaves) + leaf as usize * size_of::<usize>());
         let call = self.ins().call_indirect(signature, function, arguments);
         self.inst_results(call).first().copied()
     }

@@ -21,7 +21,7 @@ mod verify;
 pub use graph::{Block, BlockData, Graph, Node, OnThrow, Value};
 pub use observer::{CallNote, Observer, Verdict};
 pub use op::{
-    Access, Address, Alias, Atomic, Binary, Callee, Constant, Fence, Op, Order, Relation, Storage, Ty, Unary,
+    Access, Address, Alias, Atomic, Binary, Callee, Constant, Fence, Op, Order, Relation, Routine, Storage, Ty, Unary,
 };
 pub use oracle::Oracle;
 pub use state::{FrameState, Reason, Resume, State, Trap};

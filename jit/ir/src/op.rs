@@ -344,6 +344,14 @@ pub enum Fence {
     Full,
 }
 
+/// A C function that neither collects nor throws.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Routine {
+    Runtime(Leaf),
+    /// See [`KernelCall`](tubruk_abi::KernelCall).
+    Kernel(u16),
+}
+
 /// The inputs of a call are its arguments, one for each value: a `Long` or `Double` fills two slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
@@ -406,7 +414,7 @@ pub enum Op {
     AddressOf,
     /// `[arguments..]`, in the C convention. A `Ref` is passed as its address. It may read any memory.
     Leaf {
-        leaf: Leaf,
+        leaf: Routine,
         writes: Option<Alias>,
     },
     /// `[object]`: keeps it reachable up to here, and does nothing.

@@ -70,6 +70,8 @@ pub struct MethodInfo<'a> {
     pub is_reflection: bool,
     /// The size in bytes of its own machine code, or zero.
     pub compiled_size: u32,
+    /// What the runtime runs in its place.
+    pub kernel: Option<tubruk_abi::KernelCall>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

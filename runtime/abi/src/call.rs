@@ -10,8 +10,26 @@ pub const REGISTER_ARGUMENTS: usize = 5;
 /// The class-file limit, plus an appendix and a member name.
 pub const MAX_ARGUMENT_SLOTS: usize = 258;
 
-/// What a kernel gives when it has done nothing, because its method might throw.
+/// What a kernel gives when it has done nothing, and leaves the call to its method.
 pub const DECLINED: i64 = i64::MIN;
+
+/// How to call a kernel: a C function that takes a library method's arguments, and neither collects nor throws.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelCall {
+    /// Its index in `ThreadHead::kernels`.
+    pub number: u16,
+    /// It gives [`DECLINED`] or the method's result as an `i64`. Any other has the method's own result type.
+    pub may_decline: bool,
+    pub writes: Writes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writes {
+    Nothing,
+    /// The elements of the argument with this index. A method that gives an array gives that one.
+    Elements(u8),
+    Anything,
+}
 
 /// How a call ended. If `thrown` is not zero, the exception is in the thread and `value` means nothing.
 #[derive(Clone, Copy, Debug)]
@@ -90,39 +108,5 @@ table! {
         CopyBytes,
         /// `(destination, source, count: usize)`: copies heap references, with the collector's barriers.
         CopyReferences,
-        // The rest are kernels. Each takes the arguments of a library method, and gives its result or `DECLINED` as
-        // an `i64`. A `char[]` and the `byte[]` of a UTF-16 string count as the same.
-        /// `System.arraycopy`
-        ArrayCopy,
-        /// `ArraysSupport.vectorizedMismatch`
-        Mismatch,
-        /// `ArraysSupport.vectorizedHashCode`
-        HashElements,
-        /// `StringCoding.countPositives`
-        CountPositives,
-        /// `StringCoding.implEncodeAsciiArray`
-        CompressAscii,
-        /// `StringUTF16.compress`
-        CompressLatin1,
-        /// `StringLatin1.inflate`
-        Inflate,
-        /// `StringLatin1.equals`
-        EqualBytes,
-        /// `StringLatin1.compareTo`
-        CompareBytes,
-        /// `StringLatin1.indexOfChar`
-        IndexOfByte,
-        /// `StringLatin1.indexOf`, of a string from an index
-        IndexOfBytes,
-        /// `BigInteger.implMulAdd`
-        MultiplyAdd,
-        /// `BigInteger.implMultiplyToLen`
-        MultiplyDigits,
-        /// `BigInteger.implSquareToLen`
-        SquareDigits,
-        /// `BigInteger.implMontgomeryMultiply`
-        MontgomeryMultiply,
-        /// `BigInteger.implMontgomerySquare`
-        MontgomerySquare,
     }
 }

@@ -9,6 +9,6 @@ pub mod memory;
 pub mod object;
 pub mod thread;
 
-pub use call::{Completion, Fault, Helper, Leaf};
+pub use call::{Completion, Fault, Helper, KernelCall, Leaf};
 pub use class::{ClassHead, MethodHead, Shape, ShapeKind};
 pub use thread::ThreadHead;

@@ -45,6 +45,8 @@ pub struct ThreadHead {
     /// first: the top is `locks[lock_count]`. A recursive entry repeats the top. Roots.
     pub locks: [Cell<usize>; LOCK_STACK_SIZE + 1],
     pub leaves: [usize; Leaf::COUNT],
+    /// The address of the table of the kernels' addresses.
+    pub kernels: usize,
     /// Argument slot `i` of a call, for each `i` from [`REGISTER_ARGUMENTS`](crate::call::REGISTER_ARGUMENTS) on.
     /// Not roots: the callee takes them before it can reach a safepoint.
     pub arguments: [Cell<u64>; MAX_ARGUMENT_SLOTS],

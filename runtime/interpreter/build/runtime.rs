@@ -10,7 +10,7 @@ use tubruk_abi::{ClassHead, Helper, MethodHead};
 use tubruk_emit::TRUSTED;
 
 use crate::builder::{Builder, RESUME_ENTRY};
-use crate::format::frame::{AT_LOOP, ENTERING, HIDDEN, HOLDS_OPERANDS, RebuiltFrame, Service};
+use crate::format::frame::{AT_LOOP, ENTERING, FINISHED, HIDDEN, HOLDS_OPERANDS, RebuiltFrame, Service};
 use crate::format::handler::Handler;
 use crate::format::operands::{DESTINATION, GUARD_UNIT, Linked, PROFILED_CALL_ARGUMENTS, ProfiledCall, WORD};
 
@@ -82,14 +82,14 @@ impl Builder<'_> {
     pub fn unwind(&mut self) {
         self.record_operation(0);
         let (handler, thrown) = self.call_service(Service::Unwind);
-        self.return_if_thrown(handler, thrown);
+        self.return_if(thrown, handler, thrown);
         self.reload(0);
         self.dispatch(handler);
     }
 
-    fn return_if_thrown(&mut self, value: Value, thrown: Value) {
+    fn return_if(&mut self, condition: Value, value: Value, thrown: Value) {
         let (leave, stay) = (self.create_block(), self.create_block());
-        self.ins().brif(thrown, leave, &[], stay, &[]);
+        self.ins().brif(condition, leave, &[], stay, &[]);
         self.switch_to_block(leave);
         self.leave_method(value, thrown);
         self.switch_to_block(stay);
@@ -99,7 +99,10 @@ impl Builder<'_> {
         let entering = self.int(I64, ENTERING as i64);
         self.record(entering);
         let (code, thrown) = self.call_service(Service::Enter);
-        self.return_if_thrown(code, thrown);
+        let (finished, value) = (self.ins().icmp_imm_u(IntCC::Equal, code, FINISHED as i64), self.preserved_value());
+        let finished = self.ins().uextend(I64, finished);
+        let ended = self.ins().bor(finished, thrown);
+        self.return_if(ended, value, thrown);
         self.hand_over(code, |b| {
             let slots = b.slots;
             (0..REGISTER_ARGUMENTS).map(|index| b.ins().load(I64, TRUSTED, slots, (index * WORD) as i32)).collect()

@@ -18,7 +18,7 @@ pub mod stubs;
 mod translate;
 
 pub use code::{Catch, Code};
-pub use format::frame::Service;
+pub use format::frame::{FINISHED, Service};
 pub use format::handler::Linker;
 pub use frame::Frame;
 pub use link::{Callee, Link, NativeFunction, Unresolved};

@@ -16,7 +16,6 @@ use tubruk_vm::{errors, vm};
 use crate::jni::env::{Env, Ref};
 use crate::jni::invocation;
 use crate::jni::variadic::{VaList, Variadic, export_variadic};
-use crate::natives::system;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, must_throw: bool) -> Option<NonNull<c_void>> {
@@ -80,12 +79,12 @@ extern "C" fn JVM_NativePath(path: *mut c_char) -> *mut c_char {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_CurrentTimeMillis() -> i64 {
-    system::since_epoch().as_millis() as i64
+    tubruk_kernels::clock::current_time_millis()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_NanoTime() -> i64 {
-    system::nano_time()
+    tubruk_kernels::clock::nano_time()
 }
 
 #[unsafe(no_mangle)]

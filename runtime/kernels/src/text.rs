@@ -1,83 +1,83 @@
 //! The contents of strings: Latin-1 bytes, and UTF-16 in the machine's byte order.
+//!
+//! A type parameter `T` is that of an array's elements, and `U` or `V` that of the text in a `byte[]`.
 
-use crate::array::Reference;
-use crate::copy::first_difference;
-use crate::or_declined;
+use crate::array::{Array, Element, Output};
+use crate::cpu::Cpu;
+use crate::function::Type;
+use crate::scan::{self, Unit};
 
-/// Elements that are tested together, so that the compiler uses vectors.
-const CHUNK: usize = 16;
-const SHORT: usize = 32;
-
-pub extern "C" fn count_positives(array: Reference, start: i32, count: i32) -> i64 {
-    or_declined(|| {
-        let bytes = array.range::<u8>(start, count)?;
-        let first_negative = || bytes.iter().take_while(|byte| byte.is_ascii()).count();
-        Some(if bytes.is_ascii() { bytes.len() } else { first_negative() } as i64)
-    })
+pub fn count_positives(array: Array<u8>, start: i32, count: i32) -> Option<i32> {
+    Some(scan::ascii_prefix(Cpu::current(), array.range(start, count)?) as i32)
 }
 
 /// Copies characters up to the first above `MAX`, and gives how many.
-pub extern "C" fn compress<const MAX: u16>(
-    source: Reference,
+pub fn compress<T: Element, const MAX: u16>(
+    source: Array<T>,
     from: i32,
-    mut target: Reference,
+    mut target: Output<u8>,
     to: i32,
     count: i32,
-) -> i64 {
-    or_declined(|| {
-        let (source, target) = (source.range::<u16>(from, count)?, target.output::<u8>(to, count, Some(source))?);
-        let mut done = 0;
-        for (wide, narrow) in source.as_chunks::<CHUNK>().0.iter().zip(target.as_chunks_mut::<CHUNK>().0) {
-            if wide.iter().fold(0, |all, unit| all | unit) > MAX {
-                break;
-            }
-            *narrow = wide.map(|unit| unit as u8);
-            done += CHUNK;
-        }
-        for (&unit, byte) in source[done..].iter().take_while(|&&unit| unit <= MAX).zip(&mut target[done..]) {
-            *byte = unit as u8;
-            done += 1;
-        }
-        Some(done as i64)
-    })
+) -> Option<i32> {
+    let target = target.apart_from(source)?.range_mut(to, count)?;
+    Some(scan::narrow(Cpu::current(), source.units(from, count)?, target, MAX) as i32)
 }
 
-pub extern "C" fn inflate(source: Reference, from: i32, mut target: Reference, to: i32, count: i32) -> i64 {
-    or_declined(|| {
-        let (source, target) = (source.range::<u8>(from, count)?, target.output::<u16>(to, count, Some(source))?);
-        target.iter_mut().zip(source).for_each(|(unit, &byte)| *unit = byte.into());
-        Some(0)
-    })
+pub fn inflate<T: Element>(source: Array<u8>, from: i32, mut target: Output<T>, to: i32, count: i32) -> Option<()> {
+    scan::widen(Cpu::current(), source.range(from, count)?, target.apart_from(source)?.units_mut(to, count)?);
+    Some(())
 }
 
-pub extern "C" fn equal_bytes(a: Reference, b: Reference) -> i64 {
-    or_declined(|| {
-        let (a, b) = (a.elements::<u8>()?, b.elements::<u8>()?);
-        // Most strings are too short to repay a call of `memcmp`.
-        Some((a.len() == b.len() && if a.len() > SHORT { a == b } else { first_difference(a, b).is_none() }).into())
-    })
+pub fn get_chars(source: Array<u8>, start: i32, end: i32, mut target: Output<u16>, to: i32) -> Option<()> {
+    let count = end.checked_sub(start)?;
+    target.range_mut(to, count)?.copy_from_slice(source.units(start, count)?);
+    Some(())
 }
 
-pub extern "C" fn compare_bytes(a: Reference, b: Reference) -> i64 {
-    or_declined(|| {
-        let (a, b) = (a.elements::<u8>()?, b.elements::<u8>()?);
-        Some(first_difference(a, b).map_or(a.len() as i64 - b.len() as i64, |at| i64::from(a[at]) - i64::from(b[at])))
-    })
+pub fn put_chars(mut target: Output<u8>, to: i32, source: Array<u16>, start: i32, end: i32) -> Option<()> {
+    let count = end.checked_sub(start)?;
+    target.units_mut(to, count)?.copy_from_slice(source.range(start, count)?);
+    Some(())
 }
 
-pub extern "C" fn index_of_byte(array: Reference, byte: i32, start: i32, end: i32) -> i64 {
-    or_declined(|| {
-        let found =
-            if start < end { memchr::memchr(byte as u8, array.range(start, end.wrapping_sub(start))?) } else { None };
-        Some(found.map_or(-1, |at| i64::from(start) + at as i64))
-    })
+pub fn equal<T: Element>(a: Array<T>, b: Array<T>) -> bool {
+    let Some((a, b)) = a.all::<u8>().zip(b.all::<u8>()) else { return a.raw() == b.raw() };
+    a.len() == b.len() && scan::common_prefix(Cpu::current(), a, b) == a.len()
 }
 
-pub extern "C" fn index_of_bytes(text: Reference, end: i32, pattern: Reference, length: i32, start: i32) -> i64 {
-    or_declined(|| {
-        let pattern = Some(pattern.range::<u8>(0, length)?).filter(|pattern| !pattern.is_empty())?;
-        let found =
-            if start < end { memchr::memmem::find(text.range(start, end.wrapping_sub(start))?, pattern) } else { None };
-        Some(found.map_or(-1, |at| i64::from(start) + at as i64))
-    })
+pub fn compare<U: Unit, V: Unit>(a: Array<u8>, b: Array<u8>) -> Option<i32> {
+    let (a, b) = (a.all::<U>()?, b.all::<V>()?);
+    let same = scan::common_prefix(Cpu::current(), a, b);
+    let units = a.get(same).zip(b.get(same));
+    Some(units.map_or(a.len() as i32 - b.len() as i32, |(a, b)| i32::from(a.wide()) - i32::from(b.wide())))
+}
+
+#[inline(always)]
+fn search<U: Unit>(text: Array<u8>, start: i32, end: i32, find: impl FnOnce(&[U]) -> Option<usize>) -> Option<i32> {
+    let found = if start < end { find(text.units(start, end.wrapping_sub(start))?) } else { None };
+    Some(found.map_or(-1, |at| start + at as i32))
+}
+
+pub fn index_of_char<U: Unit>(text: Array<u8>, unit: i32, start: i32, end: i32) -> Option<i32> {
+    // A Latin-1 string's method looks at the low byte. The other's finds no other number than a `char`.
+    let is_possible = size_of::<U>() == 1 || u16::try_from(unit).is_ok();
+    search(text, start, end, |text| scan::find_unit(Cpu::current(), text, U::truncate(unit)).filter(|_| is_possible))
+}
+
+pub fn index_of<U: Unit, V: Unit>(text: Array<u8>, pattern: Array<u8>) -> Option<i32> {
+    match pattern.all::<V>()?.len() {
+        0 => Some(0),
+        length => index_of_from::<U, V>(text, text.all::<U>()?.len() as i32, pattern, length as i32, 0),
+    }
+}
+
+pub fn index_of_from<U: Unit, V: Unit>(
+    text: Array<u8>,
+    end: i32,
+    pattern: Array<u8>,
+    length: i32,
+    start: i32,
+) -> Option<i32> {
+    let pattern = pattern.units::<V>(0, length).filter(|pattern| !pattern.is_empty())?;
+    search::<U>(text, start, end, |text| scan::find(Cpu::current(), text, pattern))
 }

@@ -29,9 +29,17 @@ pub struct Binding {
 pub(crate) fn bind(method: MethodRef) -> NativeFunction {
     if method.is_abstract() || method.origin == Origin::Unselectable {
         fail_selection
+    } else if crate::exec::kernel(method).is_some() {
+        run_kernel
     } else {
         (crate::vm().bind_native)(method)
     }
+}
+
+fn run_kernel(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {
+    // SAFETY: these are the method's arguments, and the thread is running.
+    let result = crate::exec::kernel(method).and_then(|kernel| unsafe { kernel.run(arguments.as_ptr().cast()) });
+    result.map_or_else(|| (crate::vm().bind_native)(method)(thread, method, arguments), Ok)
 }
 
 fn fail_selection(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {

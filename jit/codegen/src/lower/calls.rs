@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{self as clif, ExtFuncData, InstBuilder};
 use cranelift_codegen::isa::CallConv;
 use smallvec::{SmallVec, smallvec};
 use tubruk_abi::call::REGISTER_ARGUMENTS;
-use tubruk_abi::{Helper, Leaf, ThreadHead};
+use tubruk_abi::{Helper, ThreadHead};
 use tubruk_code::{SiteKind, Target};
 use tubruk_emit::TRUSTED;
 use tubruk_ir::{Callee, Constant, Node, Op, Ty, Value};
@@ -89,9 +89,13 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn call_leaf(&mut self, leaf: Leaf, node: &Node) -> Option<clif::Value> {
+    pub fn call_leaf(&mut self, routine: tubruk_ir::Routine, node: &Node) -> Option<clif::Value> {
         let arguments: Arguments = node.inputs.iter().map(|&input| self.value(input)).collect();
-        self.emit.call_leaf(leaf, &arguments, (node.ty != Ty::Void).then(|| value_type(node.ty)))
+        let result = (node.ty != Ty::Void).then(|| value_type(node.ty));
+        match routine {
+            tubruk_ir::Routine::Runtime(leaf) => self.emit.call_leaf(leaf, &arguments, result),
+            tubruk_ir::Routine::Kernel(number) => self.emit.call_kernel(number, &arguments, result),
+        }
     }
 
     /// Calls something in the code cache directly.

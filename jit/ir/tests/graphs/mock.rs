@@ -169,6 +169,7 @@ impl Oracle<'static> for Mock {
             is_system,
             is_reflection: false,
             compiled_size: 0,
+            kernel: None,
         }
     }
 

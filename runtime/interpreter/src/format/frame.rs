@@ -33,7 +33,8 @@ pub const LEAVING: usize = MARKS + 1;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(usize)]
 pub enum Service {
-    /// The budget is spent, the stack is full or a safepoint is wanted. Yields zero, or code to call in the frame's stead.
+    /// The budget is spent, the stack is full or a safepoint is wanted. Yields zero, code to call in the frame's stead,
+    /// or [`FINISHED`].
     Enter = Helper::COUNT,
     /// As `Enter`, at a back edge, and never throws. The code is called with the method and the slots.
     Loop,
@@ -52,6 +53,9 @@ pub enum Service {
     /// `(value, thrown, saved registers) -> RebuiltFrame`, for the compiled frame that called the `deoptimize` stub.
     Deoptimize,
 }
+
+/// The runtime has made the call, and its value is in the thread's `result`.
+pub const FINISHED: usize = 1;
 
 /// The number of helpers and services.
 pub const RUNTIME_FUNCTIONS: usize = Service::Deoptimize as usize + 1;

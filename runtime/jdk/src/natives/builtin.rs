@@ -86,12 +86,15 @@ macro_rules! arities {
 arities!(A a B b C c D d E e F f G g H h I i J j);
 
 /// Defines `find`, which maps the natives of boot classes to functions: `"class" { "name" | "other" => function, }`.
+/// A descriptor after a name chooses one overload.
 macro_rules! natives {
-    ($($class:literal { $($($name:literal)|+ => $function:expr,)* })*) => {
-        pub(crate) fn find(class: &str, name: &str) -> Option<tubruk_vm::native::NativeFunction> {
+    (@descriptor) => { _ };
+    (@descriptor $descriptor:literal) => { $descriptor };
+    ($($class:literal { $($($name:literal $($descriptor:literal)?)|+ => $function:expr,)* })*) => {
+        pub(crate) fn find(class: &str, name: &str, descriptor: &str) -> Option<tubruk_vm::native::NativeFunction> {
             match class {
-                $($class => match name {
-                    $($($name)|+ => Some(|thread, _, arguments| {
+                $($class => match (name, descriptor) {
+                    $($(($name, $crate::natives::builtin::natives!(@descriptor $($descriptor)?)))|+ => Some(|thread, _, arguments| {
                         $crate::natives::builtin::Builtin::run($function, thread, arguments)
                     }),)*
                     _ => None,

@@ -16,13 +16,12 @@ mod unsafe_access;
 use tubruk_vm::MethodRef;
 use tubruk_vm::native::NativeFunction;
 
-type Table = fn(class: &str, name: &str) -> Option<NativeFunction>;
+type Table = fn(class: &str, name: &str, descriptor: &str) -> Option<NativeFunction>;
 
 const TABLES: &[Table] = &[
     object::find,
     system::find,
     numbers::find,
-    numbers::find_overloaded,
     thread::find,
     loader::find,
     invoke::find,
@@ -38,8 +37,8 @@ pub fn find_builtin(method: MethodRef) -> Option<NativeFunction> {
         return Some(invoke::refuse_direct_call);
     }
     let holder = Some(method.holder()).filter(|holder| holder.loader.is_boot())?;
-    let [class, name] = [holder.name(), method.name()].map(|text| str::from_utf8(text.as_bytes()).unwrap_or_default());
-    TABLES.iter().find_map(|table| table(class, name))
+    let [class, name, descriptor] = [holder.name(), method.name(), method.descriptor()].map(|text| str::from_utf8(text.as_bytes()).unwrap_or_default());
+    TABLES.iter().find_map(|table| table(class, name, descriptor))
 }
 
 pub fn bind(method: MethodRef) -> NativeFunction {

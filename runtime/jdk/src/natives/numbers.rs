@@ -1,10 +1,8 @@
 //! Floating-point operations that are one machine instruction.
 
-use tubruk_classfile::Kind;
-use tubruk_vm::native::{Arguments, NativeFunction};
-use tubruk_vm::{MethodRef, Result, Thread};
+use tubruk_vm::Thread;
 
-use super::builtin::{Builtin, natives};
+use super::builtin::natives;
 
 natives! {
     // The library has these too, but a JNI call costs far more than they do.
@@ -19,16 +17,8 @@ natives! {
     "java/lang/StrictMath" {
         "sqrt" => |_: &mut Thread, value: f64| Ok(value.sqrt()),
     }
-}
-
-/// `Math.fma` is overloaded, so its name alone does not choose a function.
-pub fn find_overloaded(class: &str, name: &str) -> Option<NativeFunction> {
-    (class == "java/lang/Math" && name == "fma").then_some(fused_multiply_add)
-}
-
-fn fused_multiply_add(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {
-    match method.return_kind() {
-        Kind::Float => (|_: &mut Thread, a: f32, b: f32, c: f32| Ok(a.mul_add(b, c))).run(thread, arguments),
-        _ => (|_: &mut Thread, a: f64, b: f64, c: f64| Ok(a.mul_add(b, c))).run(thread, arguments),
+    "java/lang/Math" {
+        "fma" "(FFF)F" => |_: &mut Thread, a: f32, b: f32, c: f32| Ok(a.mul_add(b, c)),
+        "fma" "(DDD)D" => |_: &mut Thread, a: f64, b: f64, c: f64| Ok(a.mul_add(b, c)),
     }
 }

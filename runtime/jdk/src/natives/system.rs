@@ -1,7 +1,6 @@
 //! Natives that ask about the process and the VM: time, memory, properties, features and exit.
 
-use std::time::{Duration, SystemTime};
-
+use tubruk_kernels::clock::since_epoch;
 use tubruk_options::Mode;
 use tubruk_vm::object::{allocate, string};
 use tubruk_vm::{Handle, Result, Thread, gc, known, monitor, vm};
@@ -14,8 +13,6 @@ natives! {
         "registerNatives" => nothing,
         "arraycopy" => array_copy::copy,
         "identityHashCode" => identity_hash,
-        "currentTimeMillis" => |_: &mut Thread| Ok(since_epoch().as_millis() as i64),
-        "nanoTime" => |_: &mut Thread| Ok(nano_time()),
     }
     "java/lang/Runtime" {
         "availableProcessors" => |_: &mut Thread| Ok(vm().processor_count() as i32),
@@ -58,17 +55,6 @@ pub fn strings(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Handle>
 
 fn identity_hash(thread: &mut Thread, object: Option<Handle>) -> Result<i32> {
     Ok(object.map_or(0, |object| monitor::identity_hash(thread, object)))
-}
-
-pub fn since_epoch() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
-}
-
-pub fn nano_time() -> i64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call only fills `now`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
-    now.tv_sec * 1_000_000_000 + now.tv_nsec
 }
 
 /// The nanoseconds from a given second until now, or -1 if they might not fit.

@@ -150,6 +150,7 @@ impl Oracle<'static> for VmOracle<'_> {
             is_system: method.holder().loader.is_boot(),
             is_reflection: traits::is_reflection_frame(method),
             compiled_size: traits::compiled_size(method),
+            kernel: tubruk_vm::exec::kernel(method).map(|kernel| kernel.call),
         };
         *self.methods[id].insert(info)
     }

@@ -80,6 +80,11 @@ pub(crate) fn from_file(owner: Owner, definition: Definition) -> Result<ClassRef
     class.file = Some(file);
 
     let class = place(class);
+    if class.loader.is_boot() {
+        tubruk_kernels::locate_fields(class.name().as_bytes(), &class.head, |name, descriptor| {
+            class.find_field(super::Signature::of(name, descriptor)).filter(|it| !it.is_static()).map(|it| it.offset)
+        });
+    }
     class.fill_vtable(&new_interfaces).map(|()| class)
 }
 

@@ -33,6 +33,7 @@ pub(crate) fn new_thread_head() -> ThreadHead {
         lock_count: Cell::default(),
         locks: std::array::from_fn(|_| Cell::default()),
         leaves: std::array::from_fn(|index| leaf(Leaf::ALL[index])),
+        kernels: tubruk_kernels::install(is_subtype).as_ptr() as usize,
         arguments: std::array::from_fn(|_| Cell::default()),
     }
 }
@@ -162,20 +163,12 @@ fn throw(thread: &mut Thread, fault: Fault, a: u64, b: u64) -> Result<u64> {
     }
 }
 
-struct Classes;
-
-impl tubruk_kernels::Subtyping for Classes {
-    #[inline]
-    fn is_subtype(class: u32, target: u32) -> bool {
-        // SAFETY: generated code passes the words of loaded classes.
-        unsafe { Class::from_word(class).is_subtype_of(Class::from_word(target)) }
-    }
+extern "C" fn is_subtype(class: u32, target: u32) -> u32 {
+    // SAFETY: generated code and kernels pass the classes of live objects, or those that their code names.
+    unsafe { Class::from_word(class).is_subtype_of(Class::from_word(target)) }.into()
 }
 
 fn leaf(leaf: Leaf) -> usize {
-    extern "C" fn is_subtype(class: u32, target: u32) -> u32 {
-        <Classes as tubruk_kernels::Subtyping>::is_subtype(class, target).into()
-    }
     extern "C" fn float_remainder(dividend: f32, divisor: f32) -> f32 {
         dividend % divisor
     }
@@ -197,7 +190,6 @@ fn leaf(leaf: Leaf) -> usize {
         Leaf::DoubleRemainder => double_remainder as *const (),
         Leaf::CopyBytes => libc::memmove as *const (),
         Leaf::CopyReferences => copy_references as *const (),
-        kernel => return tubruk_kernels::address::<Classes>(kernel).expect("every other leaf is a kernel"),
     };
     function as usize
 }

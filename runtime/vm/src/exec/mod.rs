@@ -19,7 +19,7 @@ pub use frames::{Frame, compiled_code, frames};
 pub(crate) use frames::{visit_classes, visit_frames};
 pub(crate) use helpers::new_thread_head;
 pub use locks::frame_locks;
-pub use prepare::{MethodState, code, existing_code};
+pub use prepare::{MethodState, code, existing_code, kernel};
 pub(crate) use prepare::{forget_classes, initial_entry, linker_entry};
 
 use crate::{MethodRef, Result, Thread, Thrown, errors, known};

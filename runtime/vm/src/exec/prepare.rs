@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use tubruk_classfile::Kind;
 use tubruk_interpreter::{Code, stubs};
+use tubruk_kernels::Kernel;
 
 use crate::class::Linker;
 use crate::{Class, MethodRef};
@@ -14,6 +15,7 @@ use crate::{Class, MethodRef};
 #[derive(Default)]
 pub struct MethodState {
     code: OnceLock<Code>,
+    kernel: OnceLock<Option<Kernel>>,
     /// The compiler has been told of the method's first call.
     pub(super) has_started: AtomicBool,
 }
@@ -44,6 +46,16 @@ pub fn existing_code(method: MethodRef) -> Option<&'static Code> {
 #[inline]
 pub fn code(method: MethodRef) -> &'static Code {
     method.state().exec.code.get_or_init(|| translate(method))
+}
+
+/// What runs in place of the method, unless it declines.
+#[inline]
+pub fn kernel(method: MethodRef) -> Option<Kernel> {
+    *method.state().exec.kernel.get_or_init(|| {
+        let holder = Some(method.holder()).filter(|holder| holder.loader.is_boot())?;
+        let [class, name, descriptor] = [holder.name(), method.name(), method.descriptor()].map(|it| it.as_bytes());
+        tubruk_kernels::find(class, name, descriptor, method.is_static())
+    })
 }
 
 /// Leaves the prepare stub behind, unless compiled code has already replaced it.

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use tubruk_abi::call::REGISTER_ARGUMENTS;
-use tubruk_interpreter::{Frame, stubs};
+use tubruk_interpreter::{FINISHED, Frame, stubs};
 
 use super::frames::{frames, running};
 use super::prepare;
@@ -36,7 +36,7 @@ pub(super) fn check_entry(thread: &mut Thread) -> Result<()> {
     Err(errors::stack_overflow(thread))
 }
 
-/// At a method's entry. Yields compiled code that should run in the frame's stead, or zero.
+/// At a method's entry. Yields what [`Service::Enter`](tubruk_interpreter::Service::Enter) does.
 pub(super) fn enter(thread: &mut Thread, frame: Frame) -> Result<usize> {
     check_entry(thread)?;
     let method = running(frame.method());
@@ -45,6 +45,8 @@ pub(super) fn enter(thread: &mut Thread, frame: Frame) -> Result<usize> {
     }
     if !method.has_code() {
         method.head.budget.store(i32::MAX, Relaxed);
+    } else if run_kernel(thread, method, frame) {
+        return Ok(FINISHED);
     } else if !start(thread, method) {
         compiled::hot_method(thread, method);
     }
@@ -57,6 +59,17 @@ pub(super) fn enter(thread: &mut Thread, frame: Frame) -> Result<usize> {
         thread.head.arguments[index].set(unsafe { *frame.slots().add(index) });
     }
     Ok(entry)
+}
+
+/// Yields whether the method's kernel has made the call. If so the budget stays empty, which brings the next one here.
+fn run_kernel(thread: &Thread, method: MethodRef, frame: Frame) -> bool {
+    // SAFETY: the frame's first slots are its arguments, and the thread is running.
+    let Some(result) = prepare::kernel(method).and_then(|kernel| unsafe { kernel.run(frame.slots()) }) else {
+        return false;
+    };
+    thread.head.result[0].set(result);
+    method.head.budget.store(0, Relaxed);
+    true
 }
 
 /// At a loop's header. Yields compiled code that starts there, or zero.

@@ -1,8 +1,10 @@
 //! Library methods that the compiler expands itself.
 //!
 //! An expansion covers the usual case. It guards against the rest, with nothing done yet, so that the interpreter can
-//! make the call again; a site where such a guard has failed gets an ordinary call.
+//! make the call again; a site where such a guard has failed gets the method's kernel, or else an ordinary call.
 
+mod arithmetic;
+mod arrays;
 mod handles;
 mod kernels;
 mod numbers;
@@ -19,7 +21,10 @@ pub enum Intrinsic {
     Number(numbers::Number),
     Object(objects::Object),
     RawMemory(raw_memory::RawMemory),
-    Kernel(kernels::Kernel),
+    Arithmetic(arithmetic::Arithmetic),
+    Array(arrays::Array),
+    /// Nothing but the method's kernel.
+    Kernel,
     Handle(handles::Handle),
 }
 
@@ -49,8 +54,10 @@ pub fn find(info: &MethodInfo) -> Option<Intrinsic> {
     (objects::find(class, name).map(Intrinsic::Object))
         .or_else(|| numbers::find(class, name, descriptor).map(Intrinsic::Number))
         .or_else(|| raw_memory::find(class, name, descriptor).map(Intrinsic::RawMemory))
-        .or_else(|| kernels::find(class, name, descriptor).map(Intrinsic::Kernel))
+        .or_else(|| arithmetic::find(class, name).map(Intrinsic::Arithmetic))
+        .or_else(|| arrays::find(class, name).map(Intrinsic::Array))
         .or_else(|| handles::find(class, name).map(Intrinsic::Handle))
+        .or(info.kernel.map(|_| Intrinsic::Kernel))
 }
 
 pub fn is_identity_hash(info: &MethodInfo) -> bool {
@@ -63,14 +70,21 @@ impl<'a> Builder<'a, '_> {
         let info = self.oracle.method(method);
         let Some(intrinsic) = find(&info) else { return Ok(false) };
         let arguments = call.arguments.clone();
-        let expansion = match intrinsic {
+        let mut expansion = match intrinsic {
             Intrinsic::Handle(handle) => self.expand_handle(handle, call)?,
             _ if !self.accepts(&info, &arguments) || self.has_failed(Reason::Intrinsic) => Expansion::Declined,
             Intrinsic::Number(number) => self.expand_number(number, call, method)?,
             Intrinsic::Object(object) => self.expand_object(object, call)?,
             Intrinsic::RawMemory(access) => self.expand_raw_memory(access, &arguments),
-            Intrinsic::Kernel(kernel) => self.expand_kernel(kernel, call)?,
+            Intrinsic::Arithmetic(arithmetic) => self.expand_arithmetic(arithmetic, call)?,
+            Intrinsic::Array(array) => self.expand_array(array, call)?,
+            Intrinsic::Kernel => Expansion::Declined,
         };
+        if let (Expansion::Declined, Some(kernel)) = (&expansion, info.kernel)
+            && self.accepts(&info, &arguments)
+        {
+            expansion = self.expand_kernel(kernel, call)?;
+        }
         if let Expansion::Result(result) = expansion {
             call.returns.push(self.leave_with(result));
         }

@@ -235,7 +235,7 @@ impl<'a> Builder<'a, '_> {
         let (class, length, zero) = (self.class_of(array), self.length_of(array), self.int(0));
         let copy = self.new_array_of(class, storage, length);
         self.refine(copy, stamp.class, stamp.exact);
-        self.copy_elements(&[array, zero, copy, zero, length]);
+        self.copy_elements((copy, zero), (array, zero), length, [storage; 2]);
         Ok(copy.into())
     }
 

@@ -21,13 +21,9 @@ pub fn free(_: &mut Thread, _: Handle, address: i64) -> Result<()> {
     Ok(())
 }
 
-pub fn fill(_: &mut Thread, _: Handle, base: Option<Handle>, offset: i64, bytes: i64, value: u8) -> Result<()> {
-    // SAFETY: the Java caller vouches for the range.
-    unsafe { place::<u8>(base, offset).write_bytes(value, bytes as usize) };
-    Ok(())
-}
-
-pub fn copy(
+/// Copies elements of 2, 4 or 8 bytes, and reverses the bytes of each.
+#[expect(clippy::too_many_arguments, reason = "the Java method has them")]
+pub fn copy_swapped(
     _: &mut Thread,
     _: Handle,
     source: Option<Handle>,
@@ -35,25 +31,10 @@ pub fn copy(
     target: Option<Handle>,
     to: i64,
     bytes: i64,
+    element_size: i64,
 ) -> Result<()> {
     // SAFETY: the Java caller vouches for both ranges.
     unsafe { place::<u8>(source, from).copy_to(place(target, to), bytes as usize) };
-    Ok(())
-}
-
-/// Copies elements of 2, 4 or 8 bytes, and reverses the bytes of each.
-#[expect(clippy::too_many_arguments, reason = "the Java method has them")]
-pub fn copy_swapped(
-    thread: &mut Thread,
-    this: Handle,
-    source: Option<Handle>,
-    from: i64,
-    target: Option<Handle>,
-    to: i64,
-    bytes: i64,
-    element_size: i64,
-) -> Result<()> {
-    copy(thread, this, source, from, target, to, bytes)?;
     // SAFETY: the range has just been written.
     let copied = unsafe { std::slice::from_raw_parts_mut(place::<u8>(target, to), bytes as usize) };
     match element_size {

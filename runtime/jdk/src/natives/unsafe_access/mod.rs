@@ -11,13 +11,13 @@ mod scopes;
 use std::sync::atomic::{Ordering, fence};
 use std::time::Duration;
 
+use tubruk_kernels::clock::since_epoch;
 use tubruk_vm::known::THREAD;
 use tubruk_vm::object::{allocate, string};
 use tubruk_vm::{ClassRef, Handle, Result, Thread};
 
 use super::builtin::{natives, nothing};
 use super::loader::define_from_array;
-use super::system::since_epoch;
 use crate::threads::data_of;
 
 natives! {
@@ -63,8 +63,6 @@ natives! {
         "allocateMemory0" => memory::allocate,
         "reallocateMemory0" => memory::reallocate,
         "freeMemory0" => memory::free,
-        "setMemory0" => memory::fill,
-        "copyMemory0" => memory::copy,
         "copySwapMemory0" => memory::copy_swapped,
         "writeback0" | "writebackPreSync0" | "writebackPostSync0" => memory::write_back,
         "objectFieldOffset0" => layout::field_offset::<false>,

@@ -1,0 +1,139 @@
+//! CRC-32, CRC-32C and Adler-32.
+
+use crate::array::Array;
+use crate::cpu::{Cpu, prefer};
+
+pub trait Checksum {
+    fn update(cpu: Cpu, sum: u32, bytes: &[u8]) -> u32;
+}
+
+pub struct Crc32;
+pub struct Adler32;
+
+impl Checksum for Crc32 {
+    fn update(cpu: Cpu, sum: u32, bytes: &[u8]) -> u32 {
+        let narrow = |register: u32, bytes: &[u8]| !zlib_rs::crc32::crc32(!register, bytes);
+        prefer!(cpu, Avx512, !x86_64::fold::<0xedb8_8320>(!sum, bytes, narrow));
+        !narrow(!sum, bytes)
+    }
+}
+
+impl Checksum for Adler32 {
+    fn update(_: Cpu, sum: u32, bytes: &[u8]) -> u32 {
+        zlib_rs::adler32::adler32(sum, bytes)
+    }
+}
+
+pub fn crc32_byte(sum: u32, byte: u32) -> u32 {
+    !(zlib_rs::crc32::get_crc_table()[usize::from((!sum ^ byte) as u8)] ^ !sum >> 8)
+}
+
+pub fn of_array<C: Checksum>(sum: u32, array: Array<u8>, start: i32, count: i32) -> Option<u32> {
+    Some(C::update(Cpu::current(), sum, array.range(start, count)?))
+}
+
+pub fn of_memory<C: Checksum>(sum: u32, address: u64, start: i32, count: i32) -> Option<u32> {
+    let (start, count) = (address as usize + usize::try_from(start).ok()?, usize::try_from(count).ok()?);
+    // SAFETY: the library passes part of a direct buffer, which it keeps alive.
+    (start != 0).then(|| C::update(Cpu::current(), sum, unsafe { std::slice::from_raw_parts(start as *const u8, count) }))
+}
+
+#[cfg(target_arch = "x86_64")]
+pub mod x86_64 {
+    use std::arch::x86_64::*;
+
+    use super::{Array, Checksum, Cpu, of_array, of_memory, prefer};
+
+    /// Its sum is the bare register, which the library inverts. It needs the second level.
+    pub(super) struct Crc32c;
+
+    impl Checksum for Crc32c {
+        fn update(cpu: Cpu, register: u32, bytes: &[u8]) -> u32 {
+            #[target_feature(enable = "sse4.2")]
+            fn narrow(register: u32, bytes: &[u8]) -> u32 {
+                let (words, rest) = bytes.as_chunks();
+                let register = words.iter().fold(register.into(), |it, &word| _mm_crc32_u64(it, u64::from_le_bytes(word)));
+                rest.iter().fold(register as u32, |it, &byte| _mm_crc32_u8(it, byte))
+            }
+            prefer!(cpu, Avx512, fold::<0x82f6_3b78>(register, bytes, |register, bytes| narrow(register, bytes)));
+            prefer!(cpu, Avx2, narrow(register, bytes));
+            unreachable!("the table asks for the level")
+        }
+    }
+
+    pub fn crc32c_of_array(register: u32, array: Array<u8>, start: i32, end: i32) -> Option<u32> {
+        of_array::<Crc32c>(register, array, start, end.checked_sub(start)?)
+    }
+
+    pub fn crc32c_of_memory(register: u32, address: u64, start: i32, end: i32) -> Option<u32> {
+        of_memory::<Crc32c>(register, address, start, end.checked_sub(start)?)
+    }
+
+    /// The factors that move the two halves of a 128-bit lane on by `bytes`: powers of x modulo the polynomial, with
+    /// their bits reversed as the register's are.
+    const fn factors(polynomial: u32, bytes: usize) -> [i64; 2] {
+        let (mut power, mut exponent, mut factors) = (1u32 << 31, 0, [0; 2]);
+        while exponent < 8 * bytes + 31 {
+            if exponent == 8 * bytes - 33 {
+                factors[1] = power as i64;
+            }
+            power = power >> 1 ^ if power & 1 == 1 { polynomial } else { 0 };
+            exponent += 1;
+        }
+        factors[0] = power as i64;
+        factors
+    }
+
+    /// Shortens a long input to 64 bytes with the same remainder, and leaves the rest to `narrow`.
+    #[target_feature(enable = "avx512f,vpclmulqdq")]
+    pub(super) fn fold<const POLYNOMIAL: u32>(register: u32, bytes: &[u8], narrow: impl Fn(u32, &[u8]) -> u32) -> u32 {
+        let (vectors, rest) = bytes.as_chunks::<64>();
+        let Some((first, vectors)) = vectors.split_first_chunk::<4>() else { return narrow(register, bytes) };
+        // SAFETY: the sizes agree.
+        let load = |bytes: &[u8; 64]| unsafe { _mm512_loadu_si512(bytes.as_ptr().cast()) };
+        let step = |sum, [low, high]: [i64; 2], next| {
+            let factors = _mm512_set4_epi64(high, low, high, low);
+            let products = (_mm512_clmulepi64_epi128::<0x00>(sum, factors), _mm512_clmulepi64_epi128::<0x11>(sum, factors));
+            _mm512_ternarylogic_epi64::<0x96>(products.0, products.1, next)
+        };
+        let mut sums = [load(&first[0]), load(&first[1]), load(&first[2]), load(&first[3])];
+        sums[0] = _mm512_xor_si512(sums[0], _mm512_maskz_set1_epi32(1, register as i32));
+        let (rows, singles) = vectors.as_chunks::<4>();
+        for row in rows {
+            for (sum, next) in sums.iter_mut().zip(row) {
+                *sum = step(*sum, const { factors(POLYNOMIAL, 256) }, load(next));
+            }
+        }
+        let mut sum = sums[0];
+        for next in sums[1..].iter().copied().chain(singles.iter().map(load)) {
+            sum = step(sum, const { factors(POLYNOMIAL, 64) }, next);
+        }
+        // SAFETY: any bits are bytes.
+        narrow(narrow(0, &unsafe { std::mem::transmute::<__m512i, [u8; 64]>(sum) }), rest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cpu::Level;
+
+    fn bit_by_bit(polynomial: u32, register: u32, bytes: &[u8]) -> u32 {
+        let shift = |register: u32, _| (register >> 1) ^ ((register & 1) * polynomial);
+        bytes.iter().fold(register, |register, &byte| (0..8).fold(register ^ u32::from(byte), shift))
+    }
+
+    #[test]
+    fn each_variant_divides_by_its_polynomial() {
+        let random = &mut fastrand::Rng::with_seed(4);
+        for (cpu, length) in Cpu::each(Level::Baseline).flat_map(|cpu| (0..1100).map(move |length| (cpu, length))) {
+            let (bytes, sum) = (crate::random_bytes(random, length), random.u32(..));
+            assert_eq!(Crc32::update(cpu, sum, &bytes), !bit_by_bit(0xedb8_8320, !sum, &bytes));
+            assert_eq!(crc32_byte(sum, length as u32), Crc32::update(cpu, sum, &[length as u8]));
+            #[cfg(target_arch = "x86_64")]
+            if cpu.has(Level::Avx2) {
+                assert_eq!(x86_64::Crc32c::update(cpu, sum, &bytes), bit_by_bit(0x82f6_3b78, sum, &bytes));
+            }
+        }
+    }
+}
