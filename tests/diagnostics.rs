@@ -106,3 +106,12 @@ fn malformed_values_are_refused() {
         assert!(outcome.status == 1 && outcome.stderr.contains(message), "{flag}: {outcome:?}");
     }
 }
+
+#[test]
+fn thresholds_scale() {
+    let is_compiled = |factor| {
+        let scaling = format!("-XX:CompileThresholdScaling={factor}");
+        report(&["--print-compilation", &scaling]).contains(" Watched::outer (")
+    };
+    assert_eq!(["0", "0.001", "1", "50", "1e30"].map(is_compiled), [false, true, true, false, false]);
+}

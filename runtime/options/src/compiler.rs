@@ -17,6 +17,7 @@ pub struct CompilerOptions {
     pub print_ir: MethodSet,
     pub print_assembly: MethodSet,
     pub verify_ir: bool,
+    pub threshold_scaling: Option<f64>,
     skipped_names: Vec<String>,
     skipped_numbers: Vec<RangeInclusive<u32>>,
 }

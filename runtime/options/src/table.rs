@@ -135,6 +135,12 @@ const COMPILATION: &[Flag] = &[
         Set(|s, _| s.options.batch = true)),
     flag(&["-XX:-BackgroundCompilation"], Switch, "The same as -Xbatch",
         Set(|s, f| s.options.batch = !f.is_on())),
+    flag(&["-XX:CompileThresholdScaling="], Joined("FACTOR"), "Multiply the runs that make a method hot; 0 is -Xint",
+        Parse(|s, f| {
+            let scaling = number(f, 0.0, f64::MAX)?;
+            s.options.mode = if scaling == 0.0 { Mode::Interpret } else { s.options.mode };
+            store(&mut s.options.compiler.threshold_scaling, Some(scaling))
+        })),
     flag(&["-XX:CompileCommand="], Joined("COMMAND,PATTERN"),
         "Steer the compiler with compileonly, exclude, inline or dontinline, as in exclude,java.util.*::get*",
         Parse(|s, f| s.options.compiler.add_command(f))),

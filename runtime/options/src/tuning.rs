@@ -17,7 +17,7 @@ pub(crate) const IGNORED_TOGGLES: &str = "AlwaysActAsServerClassMachine AlwaysPr
     ZGenerational";
 
 pub(crate) const IGNORED_VALUES: &str = "AOTCache AutoBoxCacheMax CICompilerCount CompileThreshold \
-    CompileThresholdScaling CompressedClassSpaceSize ConcGCThreads ErrorFile FreqInlineSize G1HeapRegionSize \
+    CompressedClassSpaceSize ConcGCThreads ErrorFile FreqInlineSize G1HeapRegionSize \
     G1MaxNewSizePercent G1NewSizePercent G1ReservePercent GCTimeRatio HeapDumpPath InitialCodeCacheSize \
     InitialRAMPercentage InitiatingHeapOccupancyPercent LoopUnrollLimit MaxGCPauseMillis MaxHeapFreeRatio \
     MaxInlineLevel MaxInlineSize MaxTenuringThreshold MetaspaceSize MinHeapFreeRatio MinHeapSize MinRAMPercentage \

@@ -3,10 +3,11 @@
 //! A line of the log has the milliseconds since the start, the compilation's number, `%` for on-stack replacement, the
 //! tier, the method with the size of its bytecode, and what happened.
 
+use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::fs::File;
 use std::io::Write;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
 use tubruk_code::Code;
@@ -47,6 +48,23 @@ pub fn report(Title { id, request }: Title, subject: fmt::Arguments, body: &str)
     let place = request.loop_entry.map_or(String::new(), |bci| format!(" @ {bci}"));
     let text = format!("== {id} {}{place}: {subject}\n{body}", Name(request.method));
     let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+thread_local! {
+    static IN_PROGRESS: Cell<Option<Title>> = const { Cell::new(None) };
+}
+
+/// Until the next call, a panic on this thread names this compilation.
+pub fn set_in_progress(title: Option<Title>) {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let hook = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            IN_PROGRESS.take().inspect(|&title| report(title, format_args!("the compiler panicked"), ""));
+            hook(panic);
+        }));
+    });
+    IN_PROGRESS.set(title);
 }
 
 fn log(id: u32, Request { method, loop_entry }: Request, event: fmt::Arguments) {

@@ -44,10 +44,12 @@ impl Pipeline {
             return;
         }
         let (id, start) = (COMPILATIONS.fetch_add(1, Relaxed) + 1, Instant::now());
+        events::set_in_progress(Some(Title { id, request }));
         if let Err(error) = self.compile(thread, request, id, start) {
             events::failed(id, request, &error);
             policy::refuse(request.method);
         }
+        events::set_in_progress(None);
         NANOSECONDS.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
     }
 

@@ -34,10 +34,15 @@ const BYTES_PER_FAILURE: usize = 400;
 
 pub struct Policy;
 
+/// Every threshold is a number of budgets, so this scales them all.
+fn budget() -> i32 {
+    vm().options.compiler.threshold_scaling.map_or(BUDGET, |scaling| (f64::from(BUDGET) * scaling) as i32 | 1)
+}
+
 /// The calls and back edges that the interpreter has counted in a method, wrapping.
 pub fn activity(method: MethodRef) -> u32 {
-    let spent = BUDGET - method.head.budget.load(Relaxed).clamp(0, BUDGET);
-    method.state().compiled.budgets.load(Relaxed).wrapping_mul(BUDGET as u32).wrapping_add(spent as u32)
+    let spent = budget() - method.head.budget.load(Relaxed).clamp(0, budget());
+    method.state().compiled.budgets.load(Relaxed).wrapping_mul(budget() as u32).wrapping_add(spent as u32)
 }
 
 /// Leaves the method to the interpreter for good.
@@ -62,7 +67,7 @@ fn is_eager(method: MethodRef) -> bool {
 fn refill(method: MethodRef) -> bool {
     let state = &method.state().compiled;
     let refused = state.is_refused.load(Relaxed);
-    method.head.budget.store(if refused { i32::MAX } else { BUDGET }, Relaxed);
+    method.head.budget.store(if refused { i32::MAX } else { budget() }, Relaxed);
     let budgets = state.budgets.load(Relaxed).saturating_add(1);
     state.budgets.store(budgets, Relaxed);
     !refused && (budgets >= HOT + state.discards() * REPROFILE || is_eager(method) || is_lasting(method))
@@ -75,7 +80,7 @@ fn milliseconds() -> u32 {
 fn is_lasting(method: MethodRef) -> bool {
     let state = &method.state().compiled;
     let age = milliseconds().wrapping_sub(state.first_call_time.load(Relaxed));
-    state.discards() == 0 && age >= LASTING && queue::is_empty()
+    state.discards() == 0 && age >= LASTING && !vm().options.batch && queue::is_empty()
 }
 
 fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
@@ -88,7 +93,7 @@ fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
 
 impl Compiler for Policy {
     fn first_call(&self, thread: &mut Thread, method: MethodRef) {
-        method.head.budget.store(BUDGET, Relaxed);
+        method.head.budget.store(budget(), Relaxed);
         method.state().compiled.first_call_time.store(milliseconds(), Relaxed);
         // Compiled callers do the work of `Object.<init>` themselves.
         if !crate::oracle::is_all_bytecode(method) {
@@ -135,7 +140,7 @@ impl Compiler for Policy {
         let state = &method.state().compiled;
         state.budgets.store(HOT - REPROFILE, Relaxed);
         state.loop_budgets.store(0, Relaxed);
-        method.head.budget.store(if is_eager(method) { 0 } else { BUDGET }, Relaxed);
+        method.head.budget.store(if is_eager(method) { 0 } else { budget() }, Relaxed);
         if state.discards() == MAX_DISCARDS {
             refuse(method);
         }
