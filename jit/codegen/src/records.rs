@@ -184,6 +184,7 @@ impl Records {
         let layout = code.buffer.frame_layout().ok_or_else(|| Error::new("no frame layout"))?;
         let metadata = Metadata {
             loop_entry: graph.loop_entry,
+            tier: graph.tier as u8,
             homes: layout.stackslots[slot].offset as i32 - layout.frame_to_fp_offset as i32,
             saved_registers: saved_registers(code),
             sites: self.placed_sites(code),

@@ -13,14 +13,22 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
 use cranelift_module::{Module, ModuleResult, default_libcall_names};
 use tubruk_abi::call::REGISTER_ARGUMENTS;
-use tubruk_abi::{Fault, Helper, ThreadHead};
+use tubruk_abi::{Fault, Helper, MethodHead, ThreadHead};
 use tubruk_code::{Routine, Target};
-use tubruk_emit::{Emitter, java_signature};
+use tubruk_emit::{Emitter, TRUSTED, java_signature};
 
 use crate::Error;
 
-/// Called like Java code, with `interface | slot << 32` in place of the method.
+/// Called like Java code, with the interface's method plus a [`selector_addend`].
 pub const INTERFACE_CALL: Target = Target::Routine(0);
+
+const ENTRY_SHIFT: i64 = 32;
+const SLOT_SHIFT: i64 = 44;
+
+/// Carries the byte offsets of a method in its interface's table, and of its entry in a class's `interface_calls`.
+pub fn selector_addend(slot: u32, entry: usize) -> i64 {
+    i64::from(slot) << SLOT_SHIFT | (entry as i64) << ENTRY_SHIFT
+}
 
 /// Runs a method in the interpreter, whatever its entry.
 pub const INTERPRET: Target = Target::Routine(1);
@@ -74,17 +82,30 @@ fn interface_call(emit: &mut Emitter, mut arguments: Vec<Value>, _interpreter: u
     let missing = emit.cold_block();
     let (selector, class) = (arguments[0], emit.class_of(arguments[1]));
     let word = emit.ins().ireduce(I32, selector);
-    let interface = emit.widen(word);
+    let method = emit.widen(word);
+    let interface = emit.load_word(method, offset_of!(MethodHead, holder));
     let hash = emit.interface_hash(interface);
-    let table = emit.find_interface(class, word, hash, missing);
-    let slot = emit.ins().ushr_imm_u(selector, 32);
+    let table = emit.find_interface(class, interface, hash, missing);
+    let slot = emit.ins().ushr_imm_u(selector, SLOT_SHIFT);
     arguments[0] = emit.interface_method(table, slot);
+
+    let offset = emit.ins().ushr_imm_u(selector, ENTRY_SHIFT);
+    let offset = emit.ins().band_imm_u(offset, (1 << (SLOT_SHIFT - ENTRY_SHIFT)) - 1);
+    let (entry, done) = (emit.ins().iadd(class, offset), emit.create_block());
+    // Replacing another method would have threads fight for the cache line.
+    let taken = emit.ins().load(I64, TRUSTED, entry, 0);
+    emit.branch_if(taken, done);
+    let upper = emit.ins().ishl_imm_u(arguments[0], 32);
+    let pair = emit.ins().bor(upper, method);
+    emit.ins().store(TRUSTED, pair, entry, 0);
+    emit.ins().jump(done, &[]);
+    emit.switch_to_block(done);
     let (code, signature) = (emit.method_entry(arguments[0]), emit.java_signature(REGISTER_ARGUMENTS));
     emit.ins().return_call_indirect(signature, code, &arguments);
 
     emit.switch_to_block(missing);
     let (fault, class) = (emit.int(I64, Fault::NotImplemented as i64), emit.class_of(arguments[1]));
-    let arguments = emit.helper_arguments(Helper::Throw, &[fault, class, word]);
+    let arguments = emit.helper_arguments(Helper::Throw, &[fault, class, interface]);
     let (code, signature) = (emit.load_thread(offset_of!(ThreadHead, runtime_call)), emit.java_signature(3));
     emit.ins().return_call_indirect(signature, code, &arguments);
 }

@@ -3,6 +3,7 @@
 //! A block with several predecessors is entered only by `Jump`s, so no edge is critical and only a `Jump` feeds phis.
 //! The arenas keep dead nodes and blocks: what is live is what [`Graph::reverse_postorder`] reaches.
 
+use crate::probe::{Probe, Tier};
 use crate::{ClassId, Constant, FrameState, MethodId, Op, State, Storage, Trap, Ty};
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
@@ -73,6 +74,9 @@ pub struct Graph {
     /// The loop header at which on-stack replacement enters. The lock of a synchronized method is then already held;
     /// the compiled code releases it.
     pub loop_entry: Option<u32>,
+    pub tier: Tier,
+    /// By their counters.
+    pub probes: Vec<Probe>,
     pub entry: Block,
     pub nodes: PrimaryMap<Value, Node>,
     pub blocks: PrimaryMap<Block, BlockData>,
@@ -90,6 +94,8 @@ impl Graph {
         Graph {
             method,
             loop_entry,
+            tier: Tier::First,
+            probes: Vec::new(),
             entry,
             nodes: PrimaryMap::new(),
             blocks,

@@ -14,6 +14,7 @@ pub mod op;
 pub mod oracle;
 mod passes;
 mod print;
+pub mod probe;
 pub mod state;
 pub mod symbol;
 mod verify;

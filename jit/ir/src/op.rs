@@ -360,11 +360,12 @@ pub enum Callee {
     Virtual {
         slot: u32,
     },
-    /// The method at this byte offset in the table for `interface` of input 0's class. Throws
-    /// [`Fault::NotImplemented`] if the class has no such table.
+    /// What implements `method` in input 0's class: the entry at the byte offset `slot` in its table for the method's
+    /// interface. Throws [`Fault::NotImplemented`] if it has no such table. `hash` is that of the method's name.
     Interface {
-        interface: ClassId,
+        method: MethodId,
         slot: u32,
+        hash: u8,
     },
     /// `[method, arguments..]`
     Indirect,
@@ -419,6 +420,10 @@ pub enum Op {
     },
     /// `[object]`: keeps it reachable up to here, and does nothing.
     KeepAlive,
+    /// Adds one to this counter of the code.
+    Count(u32),
+    /// `[class]`: counts it in the [rows](crate::probe::row) that start at this counter.
+    CountClass(u32),
     /// Takes the pending exception out of the thread.
     TakeException,
     /// `[a, b]`: deoptimises with the node's state unless the relation holds.

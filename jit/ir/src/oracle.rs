@@ -3,12 +3,13 @@
 //! An oracle never loads a class or runs Java code: it answers `None` for what is not resolved yet. An answer stays
 //! true unless its comment names an [`Assumption`], which the compiler records if it relies on the answer.
 
+use crate::probe::Contexts;
 use crate::{Assumption, ClassId, Constant, MethodId, ObjectId, Observer, Order, Storage, Trap};
 use smallvec::SmallVec;
 use tubruk_classfile::{InvokeKind, Kind, Method, Mutf8};
 
 /// `'a` is how long class files live.
-pub trait Oracle<'a>: Observer {
+pub trait Oracle<'a>: Observer + Contexts {
     fn assume(&mut self, assumption: Assumption);
 
     fn method(&mut self, method: MethodId) -> MethodInfo<'a>;
@@ -165,4 +166,10 @@ pub struct TypeProfile {
     /// The count of all other classes.
     pub others: u32,
     pub null_seen: bool,
+}
+
+impl TypeProfile {
+    pub fn total(&self) -> f32 {
+        self.others as f32 + self.classes.iter().map(|seen| seen.1 as f32).sum::<f32>()
+    }
 }

@@ -2,7 +2,7 @@
 //!
 //! Both live in [`METADATA`](crate::memory::METADATA), so a `u32` names one.
 
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -43,6 +43,7 @@ pub struct Shape {
 }
 
 pub const DISPLAY_SIZE: usize = 8;
+pub const INTERFACE_CALL_ENTRIES: usize = 16;
 
 /// How to test that a class is a subtype of this one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +100,9 @@ pub struct ClassHead {
     pub mirror: AtomicUsize,
     /// The [`ThreadHead`](crate::ThreadHead) that is running the static initialiser, or zero.
     pub initializer: AtomicUsize,
+    /// An interface method's address, with that of its implementation in the upper half, or zero. A method's name picks
+    /// its entry, and the first that compiled code calls keeps it.
+    pub interface_calls: [AtomicU64; INTERFACE_CALL_ENTRIES],
 }
 
 /// The start of every method.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use crate::cache::{Block, CacheError, cache};
 use crate::{Image, Metadata, Relocation, RelocationKind, SavedRegister, Site, SiteKind, Target, arch};
@@ -15,6 +15,7 @@ pub struct Symbols<'a> {
     pub methods: Vec<u32>,
     pub objects: Vec<usize>,
     pub routines: &'a [usize],
+    pub counters: Arc<[AtomicU32]>,
 }
 
 /// A method in the code cache. Dropping it frees its space, so its owner keeps it while any frame runs it.
@@ -29,6 +30,8 @@ pub struct Code {
     /// Where the code holds an object's address, and which object's.
     object_uses: Box<[(u32, u16)]>,
     patched: AtomicBool,
+    /// The code writes to these.
+    _counters: Arc<[AtomicU32]>,
 }
 
 impl Code {
@@ -44,6 +47,7 @@ impl Code {
                 Target::Method(index) => symbols.methods[usize::from(index)] as usize,
                 Target::Routine(index) => symbols.routines[usize::from(index)],
                 Target::PreservingCall => cache.preserving_call,
+                Target::Counters => symbols.counters.as_ptr() as usize,
                 Target::Object(index) => {
                     object_uses.push((relocation.offset, index));
                     symbols.objects[usize::from(index)]
@@ -63,6 +67,7 @@ impl Code {
             objects: symbols.objects.into_iter().map(AtomicUsize::new).collect(),
             object_uses: object_uses.into(),
             patched: AtomicBool::new(false),
+            _counters: symbols.counters,
         });
         code.block.set_owner(Arc::as_ptr(&code));
         Ok(code)
@@ -99,6 +104,10 @@ impl Code {
     /// The loop header at which on-stack replacement enters this code.
     pub fn loop_entry(&self) -> Option<u32> {
         self.metadata.loop_entry
+    }
+
+    pub fn tier(&self) -> u8 {
+        self.metadata.tier
     }
 
     pub fn saved_registers(&self) -> &[SavedRegister] {

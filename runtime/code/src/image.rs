@@ -36,12 +36,15 @@ pub enum Target {
     Routine(u16),
     /// The thread's `preserving_call` stub.
     PreservingCall,
+    /// The counters of probing code.
+    Counters,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Metadata {
     /// The loop header at which on-stack replacement enters this code.
     pub loop_entry: Option<u32>,
+    pub tier: u8,
     /// The offset of home slot 0 from the frame pointer. A home takes 8 bytes, and the rest follow upwards.
     pub homes: i32,
     pub saved_registers: Box<[SavedRegister]>,

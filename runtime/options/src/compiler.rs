@@ -7,8 +7,19 @@ use crate::error::Outcome;
 use crate::flag::Found;
 use crate::pattern::{MethodName, MethodSet};
 
+/// When compiled methods go on to the upper tiers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Promotion {
+    Off,
+    #[default]
+    Sampled,
+    /// At the first sample, and samples come more often.
+    Eager,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CompilerOptions {
+    pub promotion: Promotion,
     pub compile_only: MethodSet,
     pub exclude: MethodSet,
     /// Whether to inline the methods of each set. The last that holds a method decides.
@@ -57,6 +68,16 @@ impl CompilerOptions {
             }
             _ => Ok(()),
         }
+    }
+
+    pub(crate) fn set_promotion(&mut self, flag: Found) -> Outcome {
+        self.promotion = match flag.value {
+            "off" => Promotion::Off,
+            "sampled" => Promotion::Sampled,
+            "eager" => Promotion::Eager,
+            _ => return Err(UsageError::flag(format_args!("{} must be off, sampled or eager", flag.word))),
+        };
+        Ok(())
     }
 
     pub(crate) fn skip_passes(&mut self, flag: Found) -> Outcome {

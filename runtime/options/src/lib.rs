@@ -23,7 +23,7 @@ mod words;
 use std::ffi::OsString;
 
 pub use assertions::{AssertionDirective, AssertionScope, Assertions};
-pub use compiler::CompilerOptions;
+pub use compiler::{CompilerOptions, Promotion};
 pub use error::UsageError;
 pub use launch::{Action, Launch, Stream, Target};
 pub use options::{Mode, ModulePatch, Options, Verify};

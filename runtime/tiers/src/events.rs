@@ -17,9 +17,6 @@ use tubruk_vm::{Method, MethodRef, vm};
 
 use crate::queue::Request;
 
-/// The interpreter is tier 0.
-const TIER: u32 = 1;
-
 /// `perf` looks for this name. Profiling goes on without names if it cannot be made.
 static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
     let path = format!("/tmp/perf-{}.map", std::process::id());
@@ -67,19 +64,24 @@ pub fn set_in_progress(title: Option<Title>) {
     IN_PROGRESS.set(title);
 }
 
-fn log(id: u32, Request { method, loop_entry }: Request, event: fmt::Arguments) {
+fn log(id: u32, method: MethodRef, loop_entry: Option<u32>, tier: u8, event: fmt::Arguments) {
     if vm().options.print_compilation {
         let time = vm().started.elapsed().as_millis();
         let (mark, place) = loop_entry.map_or((' ', String::new()), |bci| ('%', format!(" @ {bci}")));
         let size = method.body().map_or(0, |body| body.end());
-        let line = format!("{time:7} {id:5} {mark} {TIER} {}{place} ({size} bytes) {event}\n", Name(method));
+        let line = format!("{time:7} {id:5} {mark} {tier} {}{place} ({size} bytes) {event}\n", Name(method));
         let _ = std::io::stderr().write_all(line.as_bytes());
     }
 }
 
+fn log_request(id: u32, Request { method, loop_entry, tier }: Request, event: fmt::Arguments) {
+    log(id, method, loop_entry, tier as u8, event);
+}
+
 pub fn compiled(request: Request, code: &Code, time: Duration) {
-    log(code.id(), request, format_args!("compiled to {} bytes in {:.3} ms", code.size(), time.as_secs_f64() * 1e3));
-    name_for_perf(code.entry(), code.size(), &Name(request.method));
+    let milliseconds = time.as_secs_f64() * 1e3;
+    log_request(code.id(), request, format_args!("compiled to {} bytes in {milliseconds:.3} ms", code.size()));
+    name_for_perf(code.entry(), code.size(), &format_args!("{} [{}]", Name(request.method), code.tier()));
 }
 
 pub fn name_for_perf(start: usize, size: usize, name: &dyn Display) {
@@ -89,18 +91,18 @@ pub fn name_for_perf(start: usize, size: usize, name: &dyn Display) {
 }
 
 pub fn failed(id: u32, request: Request, reason: &dyn Display) {
-    log(id, request, format_args!("failed: {reason}"));
+    log_request(id, request, format_args!("failed: {reason}"));
 }
 
 pub fn outdated(id: u32, request: Request) {
-    log(id, request, format_args!("outdated before it was installed"));
+    log_request(id, request, format_args!("outdated before it was installed"));
 }
 
 pub fn discarded(code: &Code, cause: Cause) {
     // SAFETY: code is discarded before the methods that it names are unloaded.
     let method = |word| unsafe { Method::from_word(word) };
-    let request = Request { method: method(code.method()), loop_entry: code.loop_entry() };
-    let report = |why: fmt::Arguments| log(code.id(), request, format_args!("deoptimised: {why}"));
+    let (root, loop_entry) = (method(code.method()), code.loop_entry());
+    let report = |why: fmt::Arguments| log(code.id(), root, loop_entry, code.tier(), format_args!("deoptimised: {why}"));
     match cause {
         Cause::Trap(trap) => {
             let reason = Reason::ALL[usize::from(trap.reason)];

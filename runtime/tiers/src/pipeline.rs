@@ -1,19 +1,21 @@
 //! One compilation: from bytecode to installed code.
 
 use std::error::Error;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use tubruk_codegen::Backend;
+use tubruk_ir::probe::{Plan, Tier};
 use tubruk_vm::compiled::{self, Bindings, InstallError};
 use tubruk_vm::{Thread, vm};
 
+use crate::contexts::{self, Probes};
 use crate::events::Title;
 use crate::oracle::{self, VmOracle, Watch};
 use crate::queue::Request;
-use crate::{events, policy};
+use crate::{events, policy, promotion};
 
 static COMPILATIONS: AtomicU32 = AtomicU32::new(0);
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
@@ -40,14 +42,16 @@ impl Pipeline {
             Some(bci) => compiled::loop_code(thread, request.method, bci).is_some(),
             None => policy::is_compiled(request.method),
         };
-        if exists {
+        if exists && request.tier == Tier::First {
             return;
         }
+        let plan = promotion::plan(request);
+        let request = Request { tier: plan.tier, ..request };
         let (id, start) = (COMPILATIONS.fetch_add(1, Relaxed) + 1, Instant::now());
         events::set_in_progress(Some(Title { id, request }));
-        if let Err(error) = self.compile(thread, request, id, start) {
+        if let Err(error) = self.compile(thread, request, plan, id, start) {
             events::failed(id, request, &error);
-            policy::refuse(request.method);
+            if plan.tier == Tier::First { policy::refuse(request.method) } else { promotion::failed(request.method) }
         }
         events::set_in_progress(None);
         NANOSECONDS.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
@@ -57,16 +61,19 @@ impl Pipeline {
         &mut self,
         thread: &mut Thread,
         request: Request,
+        plan: Plan,
         id: u32,
         start: Instant,
     ) -> Result<(), Box<dyn Error>> {
         let backend = self.backend.as_mut().map_err(|error| error.to_string())?;
         let routines = ROUTINES.get_or_init(|| install_routines(backend)).as_ref()?;
-        let mut oracle = VmOracle::new(thread, Watch::new(id, request));
+        let mut oracle = VmOracle::new(thread, Watch::new(id, request), plan);
         let method = oracle.method_id(request.method);
         let graph =
             tubruk_ir::compile(&mut oracle, method, request.loop_entry).map_err(|bailout| bailout.to_string())?;
-        let known = oracle.finish();
+        let (known, steps) = oracle.finish();
+        let (request, probes) = (Request { tier: graph.tier, ..request }, graph.probes.clone());
+        let counters: Arc<[_]> = (0..probes.last().map_or(0, |last| last.end())).map(|_| AtomicU32::new(0)).collect();
         backend.wants_listing = vm().options.compiler.print_assembly.contains(oracle::name(request.method));
         let compiled = thread.blocking(move || backend.compile(&graph))?;
         if let Some(listing) = &compiled.listing {
@@ -77,10 +84,18 @@ impl Pipeline {
             methods: compiled.methods.iter().map(|&method| known.methods[method]).collect(),
             objects: compiled.objects.iter().map(|&object| known.objects[object]).collect(),
             routines,
+            counters: counters.clone(),
             assumptions: known.assumptions,
         };
         match compiled::install(thread, id, compiled.image, bindings) {
-            Ok(code) => events::compiled(request, &code, start.elapsed()),
+            Ok(code) => {
+                if !probes.is_empty() {
+                    let started = promotion::sampled_time();
+                    contexts::add_probes(request.method.word(), Probes { counters, probes, steps, started });
+                }
+                promotion::installed(request.method, request.tier);
+                events::compiled(request, &code, start.elapsed());
+            }
             Err(InstallError::Outdated) => events::outdated(id, request),
             Err(error) => return Err(error.into()),
         }

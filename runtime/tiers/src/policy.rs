@@ -6,12 +6,13 @@ use std::time::Duration;
 use tubruk_abi::memory::CODE;
 use tubruk_code::{Code, Trap};
 use tubruk_ir::Reason;
+use tubruk_ir::probe::Tier;
 use tubruk_options::Mode;
 use tubruk_vm::compiled::{self, Cause, Compiler};
 use tubruk_vm::{Method, MethodRef, Thread, vm};
 
 use crate::queue::{self, Request};
-use crate::{events, pipeline};
+use crate::{events, pipeline, promotion};
 
 /// The calls and back edges in one budget. A prime, so that budgets do not keep ending at one place in a loop nest.
 const BUDGET: i32 = 61;
@@ -83,12 +84,17 @@ fn is_lasting(method: MethodRef) -> bool {
     state.discards() == 0 && age >= LASTING && !vm().options.batch && queue::is_empty()
 }
 
+pub fn may_compile(method: MethodRef) -> bool {
+    let is_refused = method.state().compiled.is_refused.load(Relaxed);
+    !is_refused && method.has_code() && vm().options.compiler.may_compile(crate::oracle::name(method))
+}
+
 fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
-    let options = &vm().options;
-    if !options.compiler.may_compile(crate::oracle::name(method)) {
+    if !may_compile(method) {
         return refuse(method);
     }
-    queue::submit(thread, Request { method, loop_entry }, options.batch || options.mode == Mode::CompileAll);
+    let (request, options) = (Request { method, loop_entry, tier: Tier::First }, &vm().options);
+    queue::submit(thread, request, options.batch || options.mode == Mode::CompileAll);
 }
 
 impl Compiler for Policy {
@@ -127,6 +133,10 @@ impl Compiler for Policy {
         })
     }
 
+    fn sample(&self, thread: &mut Thread) {
+        promotion::sample(thread);
+    }
+
     fn tolerates(&self, code: &Code, trap: Trap, failures: u32) -> bool {
         // These would leave a hot loop to the interpreter.
         let in_loop = code.loop_entry().is_some() || trap.reason == Reason::LoopPredicate as u8;
@@ -135,6 +145,9 @@ impl Compiler for Policy {
 
     fn discarded(&self, code: &Code, cause: Cause) {
         events::discarded(code, cause);
+        if matches!(cause, Cause::Trap(_)) {
+            promotion::lost_bet(code);
+        }
         // SAFETY: code is discarded before its method is unloaded.
         let method = unsafe { Method::from_word(code.method()) };
         let state = &method.state().compiled;
@@ -148,6 +161,7 @@ impl Compiler for Policy {
 
     fn forget_unloaded(&self) {
         queue::retain(|method| !method.holder().domain.is_dead());
+        promotion::forget_unloaded();
     }
 
     fn total_time(&self) -> Duration {

@@ -7,10 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use tubruk_ir::probe::Tier;
+use tubruk_options::Promotion;
 use tubruk_vm::{MethodRef, Thread, thread, vm};
 
 use crate::pipeline::Pipeline;
-use crate::policy;
+use crate::{policy, promotion};
 
 /// The time in which a method's past activity loses half its weight.
 const HALF_LIFE: Duration = Duration::from_millis(30);
@@ -27,6 +29,8 @@ pub struct Request {
     pub method: MethodRef,
     /// The loop header for on-stack replacement.
     pub loop_entry: Option<u32>,
+    /// The lowest that will do.
+    pub tier: Tier,
 }
 
 struct Waiting {
@@ -80,13 +84,31 @@ pub fn retain(keep: impl Fn(MethodRef) -> bool) {
     FINISHED.notify_all();
 }
 
+fn await_request(deadline: Option<Instant>) {
+    let (queue, is_empty) = (&mut QUEUE.lock(), |queue: &mut Queue| queue.waiting.is_empty());
+    match deadline {
+        Some(deadline) => drop(SUBMITTED.wait_while_until(queue, is_empty, deadline)),
+        None => SUBMITTED.wait_while(queue, is_empty),
+    }
+}
+
+/// The first thread also takes the samples and the promotions, so those never hold up more than one thread.
 fn serve(thread: &mut Thread) {
     let processors = vm().processor_count();
-    QUEUE.lock().thread_limit = (processors / 2 + 1).min(MAX_THREADS);
+    let is_first = {
+        let queue = &mut *QUEUE.lock();
+        queue.thread_limit = (processors / 2 + 1).min(MAX_THREADS);
+        queue.threads == 1
+    };
+    let promotes = vm().options.compiler.promotion != Promotion::Off;
     let mut pipeline = thread.blocking(Pipeline::new);
     loop {
-        thread.blocking(|| SUBMITTED.wait_while(&mut QUEUE.lock(), |queue| queue.waiting.is_empty()));
-        let Some(request) = QUEUE.lock().take_hottest() else { continue };
+        let next_sample = (is_first && promotes).then(|| promotion::tick(thread));
+        let hottest = QUEUE.lock().take_hottest();
+        let Some(request) = hottest.or_else(|| next_sample.and_then(|_| promotion::take_ripest())) else {
+            thread.blocking(|| await_request(next_sample));
+            continue;
+        };
         thread.scope(|thread| {
             thread.keep(request.method.holder());
             pipeline.run(thread, request);

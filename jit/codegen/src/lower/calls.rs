@@ -2,19 +2,21 @@
 
 use std::mem::offset_of;
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, ExtFuncData, InstBuilder};
 use cranelift_codegen::isa::CallConv;
 use smallvec::{SmallVec, smallvec};
 use tubruk_abi::call::REGISTER_ARGUMENTS;
-use tubruk_abi::{Helper, ThreadHead};
+use tubruk_abi::class::INTERFACE_CALL_ENTRIES;
+use tubruk_abi::{ClassHead, Helper, ThreadHead};
 use tubruk_code::{SiteKind, Target};
 use tubruk_emit::TRUSTED;
-use tubruk_ir::{Callee, Constant, Node, Op, Ty, Value};
+use tubruk_ir::{Callee, Constant, MethodId, Node, Op, Ty, Value};
 
 use super::homes::Place;
 use super::{Lowering, value_type};
-use crate::routines::{INTERFACE_CALL, INTERPRET};
+use crate::routines::{INTERFACE_CALL, INTERPRET, selector_addend};
 
 const EXCEPTION: usize = offset_of!(ThreadHead, exception);
 
@@ -134,14 +136,40 @@ impl Lowering<'_> {
                 let (class, slot) = (self.emit.class_of(arguments[0]), self.emit.int(I64, slot.into()));
                 self.emit.virtual_method(class, slot)
             }
-            Callee::Interface { interface, slot } => {
-                let interface = Target::Class(self.records.classes.index(interface));
-                arguments.insert(0, self.symbol(interface, i64::from(slot) << 32));
-                return self.call_target(INTERFACE_CALL, CallConv::Tail, &arguments);
+            Callee::Interface { method, slot, hash } => {
+                let (method, code) = self.select_implementation(arguments[0], method, slot, hash);
+                arguments.insert(0, method);
+                return self.emit.call_code(code, &arguments);
             }
         };
         arguments.insert(0, method);
         self.emit.call_method(&arguments)
+    }
+
+    /// The method argument and the code for an interface call: from the class's entry for it, or else the routine's.
+    fn select_implementation(
+        &mut self,
+        receiver: clif::Value,
+        method: MethodId,
+        slot: u32,
+        hash: u8,
+    ) -> (clif::Value, clif::Value) {
+        let offset = offset_of!(ClassHead, interface_calls) + usize::from(hash) % INTERFACE_CALL_ENTRIES * size_of::<u64>();
+        let (wanted, class) = (self.constant(Constant::Method(method)), self.emit.class_of(receiver));
+        let (missed, chosen) = (self.emit.cold_block(), self.emit.next_block());
+        let entry = self.emit.ins().load(I64, TRUSTED, class, offset as i32);
+        let found = self.emit.ins().ireduce(I32, entry);
+        self.emit.branch_on(IntCC::NotEqual, found, wanted, missed);
+        let target = self.emit.ins().ushr_imm_u(entry, 32);
+        let code = self.emit.method_entry(target);
+        self.emit.ins().jump(chosen, &[target.into(), code.into()]);
+
+        self.emit.switch_to_block(missed);
+        let method = Target::Method(self.records.methods.index(method));
+        let (selector, code) = (self.symbol(method, selector_addend(slot, offset)), self.symbol(INTERFACE_CALL, 0));
+        self.emit.ins().jump(chosen, &[selector.into(), code.into()]);
+        self.emit.switch_to_block(chosen);
+        (self.emit.append_block_param(chosen, I64), self.emit.append_block_param(chosen, I64))
     }
 
     /// Gives the register slots, and stores the others in the thread.

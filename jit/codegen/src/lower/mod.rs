@@ -4,6 +4,7 @@ mod calls;
 mod control;
 mod homes;
 mod memory;
+mod probes;
 mod safepoints;
 mod values;
 
@@ -142,6 +143,8 @@ impl Lowering<'_> {
             Op::Fence(fence) => return self.fence(fence),
             Op::CheckStack => return self.check_stack(value),
             Op::KeepAlive => return,
+            Op::Count(counter) => return self.count(counter),
+            Op::CountClass(first) => return self.count_class(first, node),
             Op::Guard(relation, trap) => return self.guard(relation, trap, node),
             Op::Jump => return self.jump(),
             Op::Branch(relation) => return self.branch(relation, node),

@@ -21,7 +21,7 @@ impl Lowering<'_> {
     /// The address of `target`, plus `offset`.
     pub fn symbol(&mut self, target: Target, offset: i64) -> clif::Value {
         let symbol = self.symbols.get(&(target, offset)).copied().unwrap_or_else(|| {
-            let colocated = offset == 0 && !matches!(target, Target::Object(_));
+            let colocated = offset == 0 && !matches!(target, Target::Object(_) | Target::Counters);
             let data =
                 GlobalValueData::Symbol { name: self.name(target), offset: offset.into(), colocated, tls: false };
             let symbol = self.emit.create_global_value(data);

@@ -6,7 +6,7 @@ use super::{Builder, Ended, Step};
 use crate::analysis::fold::Test;
 use crate::{Op, Reason, Relation, Ty, Value};
 use rustc_hash::FxHashMap;
-use tubruk_classfile::{Condition, Instruction, Kind, Switch};
+use tubruk_classfile::{Body, Condition, Instruction, Kind, Switch};
 
 pub fn relation_of(condition: Condition) -> Relation {
     match condition {
@@ -23,6 +23,15 @@ fn share(count: f32, total: f32) -> f32 {
     if total == 0.0 { 0.5 } else { (count / total).clamp(RARE, 1.0 - RARE) }
 }
 
+/// Skips a store of the stack's top that a load of the same local undoes.
+fn past_copy(body: &Body, position: u32, end: u32) -> u32 {
+    let (Instruction::Store { index: stored, .. }, next) = body.at(position) else { return position };
+    match (next < end).then(|| body.at(next)) {
+        Some((Instruction::Load { index, .. }, after)) if index == stored => after,
+        _ => position,
+    }
+}
+
 impl Builder<'_, '_> {
     pub(super) fn may_prune(&mut self) -> bool {
         !self.cautious && !self.has_failed(Reason::Unreached)
@@ -30,7 +39,7 @@ impl Builder<'_, '_> {
 
     /// The share of the present branch's runs in which it is taken. It is 0 or 1 only if the other side is to be pruned.
     fn taken_share(&mut self) -> Option<f32> {
-        let Some([taken, not_taken]) = self.oracle.branch_counts(self.frame.method, self.frame.bci) else {
+        let Some([taken, not_taken]) = self.branch_counts(self.frame.bci) else {
             return Some(0.5);
         };
         match (taken, not_taken) {
@@ -52,23 +61,26 @@ impl Builder<'_, '_> {
             let guarded = self.guard_with(test, Reason::Unreached, |builder| builder.state_at(targets[1 - live]));
             return guarded.map_or(Ended, |()| self.go_to(targets[live]));
         }
-        for (edge, target) in self.split(test, share).into_iter().zip(targets) {
+        for (outcome, edge) in self.split(test, share).into_iter().enumerate() {
             if let Some(edge) = edge {
                 self.enter(edge);
-                self.go_to(target);
+                self.probe_outcome(outcome, targets.len());
+                self.go_to(targets[outcome]);
             }
         }
         Ended
     }
 
-    /// Pushes the result of an instruction that has several paths. If the next one only tests or returns the result, each
+    /// Pushes the result of an instruction that has several paths. If the code only goes on to test or return it, each
     /// constant takes its own way on, and no merge hides what is known on that path.
     pub(super) fn deliver(&mut self, mut edges: Vec<Edge>) -> Step {
         let flow = self.frame.flow.clone();
         let constant = |edge: &Edge| edge.result().filter(|&result| self.graph.as_constant(result).is_some());
-        let follows = flow.body.at(self.frame.next);
-        let threads = matches!(follows.0, Instruction::If { .. } | Instruction::Return(_))
-            && self.frame.next < flow.blocks[flow.blocks.index_of(self.frame.bci)].end
+        let end = flow.blocks[flow.blocks.index_of(self.frame.bci)].end;
+        let decisive = past_copy(&flow.body, self.frame.next, end);
+        let follows = flow.body.at(decisive);
+        let threads = matches!(follows.0, Instruction::If { .. } | Instruction::Switch(_) | Instruction::Return(_))
+            && decisive < end
             && edges.len() > 1
             && edges.iter().any(|edge| constant(edge).is_some());
         if !threads {
@@ -90,9 +102,12 @@ impl Builder<'_, '_> {
             let Ok(Some(result)) = self.merge_results(group) else { continue };
             (self.frame.slots, self.frame.popped, self.frame.next) = (slots.clone(), 0, bci);
             self.push(result);
+            while self.frame.next < decisive {
+                self.parse_next()?;
+            }
             match follows {
                 (Instruction::If { kind, cond, target }, next) => {
-                    self.frame.move_to(bci);
+                    self.frame.move_to(decisive);
                     self.frame.next = next;
                     self.pop(kind)?;
                     let test = self.zero_test(result, relation_of(cond));
@@ -114,6 +129,7 @@ impl Builder<'_, '_> {
                 return self.deoptimize_to(Reason::Unreached, state);
             }
             self.set_frequency(total * share);
+            self.probe_outcome(usize::from(!taken), 2);
         }
         self.parse_branch(test, target)
     }
@@ -125,27 +141,33 @@ impl Builder<'_, '_> {
                 self.go_to(switch.cases().find(|case| i64::from(case.0) == key).map_or(switch.default, |case| case.1))
             );
         }
-        let counts = self.oracle.switch_counts(self.frame.method, self.frame.bci);
+        // An outcome is a target, however many cases lead to it.
+        let (mut targets, mut outcomes) = (Vec::new(), FxHashMap::default());
+        let outcome_of = |target| {
+            *outcomes.entry(target).or_insert_with(|| {
+                targets.push(target);
+                targets.len() - 1
+            })
+        };
+        let cases: Vec<usize> = switch.cases().map(|case| case.1).chain([switch.default]).map(outcome_of).collect();
+        let counts = self.switch_counts(&cases, targets.len());
         let prunes = counts.is_some() && self.may_prune();
-        let mut weights: FxHashMap<u32, f32> = FxHashMap::default();
-        for (index, target) in switch.cases().map(|case| case.1).chain([switch.default]).enumerate() {
-            *weights.entry(target).or_default() += counts.as_ref().map_or(1.0, |counts| counts[index] as f32);
-        }
-        // All the targets that are pruned share one successor.
-        let destination = |target: u32| Some(target).filter(|target| !prunes || weights[target] > 0.0);
-        let mut successors = vec![destination(switch.default)];
+        let weight = |outcome: usize| counts.as_ref().map_or(1.0, |counts| counts[outcome] as f32);
+        // All the outcomes that are pruned share one successor.
+        let destination = |outcome: usize| Some(outcome).filter(|&outcome| !prunes || weight(outcome) > 0.0);
+        let mut successors = vec![destination(cases[cases.len() - 1])];
         let mut indices = FxHashMap::from_iter([(successors[0], 0)]);
         let mut table = Vec::new();
-        for (key, target) in switch.cases() {
-            let index = *indices.entry(destination(target)).or_insert_with(|| {
-                successors.push(destination(target));
+        for ((key, _), &outcome) in switch.cases().zip(&cases) {
+            let index = *indices.entry(destination(outcome)).or_insert_with(|| {
+                successors.push(destination(outcome));
                 successors.len() as u32 - 1
             });
             table.extend((index != 0).then_some((key, index)));
         }
-        let total: f32 = weights.values().sum();
+        let total: f32 = (0..targets.len()).map(weight).sum();
         let shares: Vec<f32> =
-            successors.iter().map(|target| target.map_or(0.0, |target| share(weights[&target], total))).collect();
+            successors.iter().map(|outcome| outcome.map_or(0.0, |outcome| share(weight(outcome), total))).collect();
         let edges: Vec<Option<Edge>> = match table[..] {
             [] => vec![Some(self.leave_with(None))],
             [(only, _)] => {
@@ -158,13 +180,14 @@ impl Builder<'_, '_> {
                 shares.iter().map(|&share| Some(self.successor(share))).collect()
             }
         };
-        for (edge, target) in edges.into_iter().zip(successors) {
-            if let Some(edge) = edge {
-                self.enter(edge);
-                match target {
-                    Some(target) => self.go_to(target),
-                    None => self.deoptimize(Reason::Unreached),
-                };
+        for (edge, outcome) in edges.into_iter().zip(successors) {
+            let Some(edge) = edge else { continue };
+            self.enter(edge);
+            if let Some(outcome) = outcome {
+                self.probe_outcome(outcome, targets.len());
+                self.go_to(targets[outcome]);
+            } else {
+                self.deoptimize(Reason::Unreached);
             }
         }
         Err(Ended)

@@ -12,8 +12,9 @@ use smallvec::SmallVec;
 use tubruk_abi::Fault;
 use tubruk_classfile::{FieldType, InvokeKind, Kind, MethodDescriptor};
 
-/// At a site with many receivers, one gets a test of its own if it has this share of the calls.
-const COMMON_RECEIVER: f32 = 0.35;
+/// A receiver gets a test of its own if it has this share of the calls that would reach the test.
+const COMMON_RECEIVER: f32 = 0.3;
+const MAX_TESTS: usize = 4;
 
 /// A call that is being parsed. Whatever makes the call adds the paths that return to `returns`.
 pub struct Call<'a> {
@@ -64,7 +65,7 @@ impl<'a> Builder<'a, '_> {
         if let Some(method) = self.bind_by_type(call.arguments[0], family) {
             return self.call_method(call, method);
         }
-        if let Some(profile) = self.oracle.type_profile(self.frame.method, self.frame.bci) {
+        if let Some(profile) = self.class_profile(call.arguments[0]) {
             self.call_by_profile(call, family, &profile)?;
         }
         if let Dispatch::Interface { interface, .. } = family.dispatch
@@ -82,7 +83,11 @@ impl<'a> Builder<'a, '_> {
         }
         let callee = match family.dispatch {
             Dispatch::Virtual { slot } => Callee::Virtual { slot },
-            Dispatch::Interface { interface, slot } => Callee::Interface { interface, slot },
+            Dispatch::Interface { slot, .. } => {
+                let name = self.oracle.method(family.method).declaration.name().as_bytes();
+                let hash = name.iter().fold(0, |hash: u8, &byte| hash.wrapping_mul(31).wrapping_add(byte));
+                Callee::Interface { method: family.method, slot, hash }
+            }
             Dispatch::Direct => Callee::Direct(family.method),
         };
         self.check_required(call, family)?;
@@ -127,35 +132,39 @@ impl<'a> Builder<'a, '_> {
     /// Calls the methods of the receivers that the profile names, and goes on with the other receivers.
     fn call_by_profile(&mut self, call: &mut Call<'a>, family: Family, profile: &TypeProfile) -> Step {
         let receiver = call.arguments[0];
-        let mut left = profile.others as f32 + profile.classes.iter().map(|seen| seen.1 as f32).sum::<f32>();
-        let complete = profile.others == 0 && !self.cautious && !self.has_failed(Reason::TypeProfile);
-        let mut cases: SmallVec<[(ClassId, MethodId, f32); 2]> = SmallVec::new();
+        let mut left = profile.total();
+        let complete = profile.others == 0 && self.may_guess();
+        let mut cases: SmallVec<[(ClassId, MethodId, f32); MAX_TESTS]> = SmallVec::new();
         for &(class, count) in &profile.classes {
             if self.is_instance(receiver, class) != Some(false) {
                 cases.extend(self.target(class, family).map(|method| (class, method, count as f32)));
             }
         }
-        if let (Dispatch::Virtual { slot }, None, &[(_, method, first), (_, other, second)]) =
-            (family.dispatch, family.required, &cases[..])
-            && method == other
-            && self.gains_from_binding(method, 1.0)
-        {
-            return self.call_if_inherited(
-                call,
-                slot,
-                method,
-                (!complete).then_some(((first + second) / left).max(0.5)),
-            );
-        }
-        let total = left;
-        cases.retain(|&mut (_, method, count)| {
-            (profile.others == 0 || count >= COMMON_RECEIVER * total) && self.gains_from_binding(method, count / total)
-        });
-        let guarded = (complete && cases.len() == profile.classes.len()).then_some(cases.len());
-        for (number, (class, method, count)) in (1..).zip(cases) {
-            let test = self.exact_test(receiver, class);
-            let share = (guarded != Some(number)).then_some(count / left);
-            self.call_if(call, test, share, method, |builder| builder.refine(receiver, class, true))?;
+        let mut untested = profile.classes.len();
+        for _ in 0..MAX_TESTS {
+            let Some(&(class, method, _)) = cases.first() else { break };
+            // One test serves all the classes that inherit a virtual method.
+            let slot = match family.dispatch {
+                Dispatch::Virtual { slot } if family.required.is_none() => Some(slot),
+                _ => None,
+            };
+            let (before, mut count) = (cases.len(), 0.0);
+            cases.retain(|case| {
+                let is_covered = case.0 == class || slot.is_some() && case.1 == method;
+                count += if is_covered { case.2 } else { 0.0 };
+                !is_covered
+            });
+            if count < COMMON_RECEIVER * left || !self.gains_from_binding(method, count / left) {
+                continue;
+            }
+            untested -= before - cases.len();
+            let share = (!complete || untested > 0).then_some(count / left);
+            if let Some(slot) = slot.filter(|_| before - cases.len() > 1) {
+                self.call_if_inherited(call, slot, method, share)?;
+            } else {
+                let test = self.exact_test(receiver, class);
+                self.call_if(call, test, share, method, |builder| builder.refine(receiver, class, true))?;
+            }
             left -= count;
         }
         Ok(())
@@ -199,9 +208,8 @@ impl<'a> Builder<'a, '_> {
             self.note_call(method, Ok("intrinsic"));
             return Ok(());
         }
-        match self.flow_to_inline(method, &call.arguments) {
-            Some(flow) => self.inline(call, method, flow),
-            None => self.emit_call(call, Callee::Direct(method)),
+        if !self.try_inlining(call, method) {
+            self.emit_call(call, Callee::Direct(method));
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use super::flow::Flow;
 use super::merge::Edge;
 use super::{Builder, Step};
 use crate::oracle::MethodInfo;
+use crate::probe::Context;
 use crate::{Bailout, Block, FrameState, MethodId, Reason, Resume, State, Trap, Ty, Value};
 use std::rc::Rc;
 use tubruk_classfile::{Kind, access};
@@ -18,6 +19,8 @@ pub struct Frame<'a> {
     pub method: MethodId,
     pub info: MethodInfo<'a>,
     pub flow: Rc<Flow<'a>>,
+    /// `None` in the first tier.
+    pub context: Option<Context>,
     /// The positions of the present instruction and of the next.
     pub bci: u32,
     pub next: u32,
@@ -43,6 +46,7 @@ impl<'a> Frame<'a> {
         Frame {
             method,
             info,
+            context: None,
             bci: 0,
             next: 0,
             slots: vec![None; usize::from(flow.body.max_locals()) + 1],

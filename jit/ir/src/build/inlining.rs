@@ -1,7 +1,8 @@
 //! Which calls are inlined, and how.
 //!
 //! Compile time is as scarce as run time, so the size that a callee may have grows with how often the call runs, and
-//! shrinks as the graph fills its budget.
+//! shrinks as the graph fills its budget. The first tier knows only how often that is for each entry to the root. The
+//! upper tiers also know how often it is in a millisecond, and spend more where that pays.
 
 use super::Builder;
 use super::calls::Call;
@@ -14,21 +15,76 @@ use std::mem::replace;
 use std::rc::Rc;
 use tubruk_classfile::MethodDescriptor;
 
-/// Sizes of bytecode: no larger than the call, worth it unless the call is cold, and worth it if the call is hot.
+/// Sizes of bytecode: no larger than the call, and worth it unless the call is cold.
 const TRIVIAL_SIZE: usize = 12;
 const SMALL_SIZE: usize = 40;
-const HOT_SIZE: usize = 325;
-/// Runs of a call for each entry to the root.
-const COLD: f32 = 0.02;
-const HOT: f32 = 0.3;
-/// In nodes. Past the first, only the calls in loops are hot. Past the second, only trivial and forced ones are inlined.
-const SOFT_BUDGET: usize = 300;
-const BUDGET: usize = 1200;
+/// In nodes. Nothing at all is inlined past this.
 const FORCED_BUDGET: usize = 8000;
-/// A callee whose own machine code is larger gains little from being copied.
-const LARGE_CODE: u32 = 1800;
-const MAX_DEPTH: usize = 12;
 const MAX_FORCED_DEPTH: usize = 60;
+/// A call leads to the root's hot dispatches if this share of the root's time is spent on those within it.
+const LEADS_TO_DISPATCH: f32 = 0.2;
+
+struct Limits {
+    /// The heat that a small callee needs, and that which one of up to `hot_size` bytes does.
+    warm: f32,
+    hot: f32,
+    hot_size: usize,
+    /// In nodes. Past the first, a call must be ever hotter. Past the second, only trivial and forced ones are inlined.
+    soft_budget: usize,
+    budget: usize,
+    /// A callee whose own machine code is larger gains little from being copied.
+    large_code: u32,
+    depth: usize,
+}
+
+/// Heat is in runs for each entry to the root.
+const BY_FREQUENCY: Limits =
+    Limits { warm: 0.02, hot: 0.3, hot_size: 325, soft_budget: 300, budget: 1200, large_code: 1800, depth: 12 };
+/// Heat is in runs for each millisecond.
+const BY_RATE: Limits =
+    Limits { warm: 20.0, hot: 150.0, hot_size: 500, soft_budget: 600, budget: 3000, large_code: 4000, depth: 24 };
+/// Heat is the share of the time.
+const BY_TIME: Limits = Limits {
+    warm: LEADS_TO_DISPATCH,
+    hot: LEADS_TO_DISPATCH,
+    hot_size: 600,
+    soft_budget: 3000,
+    budget: 3000,
+    large_code: u32::MAX,
+    depth: 24,
+};
+
+/// The verdicts that only the upper tiers give.
+const FREQUENT: &str = "frequent";
+const SPECIALISES: &str = "leads to hot dispatches";
+
+/// A call that might be inlined.
+struct Candidate {
+    size: usize,
+    compiled_size: u32,
+    depth: usize,
+    /// An argument is a new object, which the callee's code may keep from escaping.
+    informed: bool,
+}
+
+impl Limits {
+    fn admit(&self, call: &Candidate, heat: f32, nodes: usize) -> Verdict {
+        let pressure = (nodes as f32 / self.soft_budget as f32).max(1.0).powi(2);
+        let heat = heat / pressure * if call.informed { 2.0 } else { 1.0 };
+        match call.size {
+            _ if call.depth > self.depth => Err("too deep"),
+            _ if nodes > self.budget => Err("the graph is full"),
+            _ if call.compiled_size >> u32::from(call.informed) > self.large_code => Err("its machine code is large"),
+            size if size <= SMALL_SIZE => unless_cold(heat >= self.warm, "small"),
+            size if size <= self.hot_size => unless_cold(heat >= self.hot, "hot"),
+            _ => Err("too large"),
+        }
+    }
+}
+
+fn unless_cold(is_warm: bool, why: &'static str) -> Verdict {
+    is_warm.then_some(why).ok_or("too cold")
+}
 
 impl<'a> Builder<'a, '_> {
     /// Whether knowing that a call runs `method`, in this share of its runs, would save more than the dispatch.
@@ -37,7 +93,6 @@ impl<'a> Builder<'a, '_> {
         super::intrinsics::find(&info).is_some() || self.judge(method, &info, self.frequency() * share, false).is_ok()
     }
 
-    /// `informed` says that an argument is a new object or a constant one, which the callee's code may fold away.
     fn judge(&self, method: MethodId, info: &MethodInfo, frequency: f32, informed: bool) -> Verdict {
         let code = info.declaration.code().filter(|_| info.compilable).ok_or("not compilable, or never run")?;
         if info.inlining == Inlining::Never || self.never_inline.contains(&method) {
@@ -46,38 +101,43 @@ impl<'a> Builder<'a, '_> {
         if self.size > FORCED_BUDGET || self.callers.len() >= MAX_FORCED_DEPTH {
             return Err("the graph is full");
         }
-        let unless_cold = |is_warm: bool, why| is_warm.then_some(why).ok_or("too cold");
         let recursion = self.frames().filter(|frame| frame.method == method).count();
-        let size = code.bytes.len();
+        let (size, is_ever_run) = (code.bytes.len(), frequency >= BY_FREQUENCY.warm / 4.0);
         if info.inlining == Inlining::Forced {
-            return unless_cold(frequency >= COLD / 4.0 || size <= TRIVIAL_SIZE, "forced");
+            return unless_cold(is_ever_run || size <= TRIVIAL_SIZE, "forced");
         }
         if size <= TRIVIAL_SIZE && recursion == 0 {
-            return unless_cold(frequency >= COLD / 4.0 || size <= TRIVIAL_SIZE / 2, "trivial");
+            return unless_cold(is_ever_run || size <= TRIVIAL_SIZE / 2, "trivial");
+        }
+        if recursion > 1 {
+            return Err("recursive");
         }
         let depth = self.frames().filter(|frame| frame.info.inlining != Inlining::Forced).count();
-        let pressure = (self.size as f32 / SOFT_BUDGET as f32).max(1.0).powi(2);
-        let frequency = frequency / pressure * if informed { 2.0 } else { 1.0 };
-        match size {
-            _ if recursion > 1 => Err("recursive"),
-            _ if depth > MAX_DEPTH => Err("too deep"),
-            _ if self.size > BUDGET => Err("the graph is full"),
-            _ if info.compiled_size > LARGE_CODE * if informed { 2 } else { 1 } => Err("its machine code is large"),
-            _ if size <= SMALL_SIZE => unless_cold(frequency >= COLD, "small"),
-            ..=HOT_SIZE => unless_cold(frequency >= HOT, "hot"),
-            _ => Err("too large"),
-        }
+        let call = Candidate { size, compiled_size: info.compiled_size, depth, informed };
+        let verdict = BY_FREQUENCY.admit(&call, frequency, self.size - self.earned_size);
+        let Some(site) = self.site(self.frame.bci).filter(|_| verdict.is_err()) else { return verdict };
+        BY_RATE.admit(&call, frequency * self.plan.entry_rate, self.size).map(|_| FREQUENT).or_else(|why| {
+            let share = if recursion == 0 { self.oracle.dispatch_share(site, method) } else { 0.0 };
+            BY_TIME.admit(&call, share, self.size).map(|_| SPECIALISES).map_err(|_| why)
+        })
     }
 
-    pub(super) fn flow_to_inline(&mut self, method: MethodId, arguments: &[Value]) -> Option<Rc<Flow<'a>>> {
+    /// Tells whether it has inlined the call.
+    pub(super) fn try_inlining(&mut self, call: &mut Call<'a>, method: MethodId) -> bool {
         let info = self.oracle.method(method);
-        let informed = arguments.iter().any(|&argument| matches!(self.graph[argument].op, Op::New { .. }));
+        let informed = call.arguments.iter().any(|&argument| matches!(self.graph[argument].op, Op::New { .. }));
         let verdict = self.judge(method, &info, self.frequency(), informed);
-        let flow = (verdict.is_ok() && self.accepts(&info, arguments))
+        let flow = (verdict.is_ok() && self.accepts(&info, &call.arguments))
             .then(|| self.flows.entry(method).or_insert_with(|| Flow::new(&info, None).map(Rc::new)).clone())
             .flatten();
         self.note_call(method, verdict.and_then(|why| flow.as_ref().map(|_| why).ok_or("not compilable here")));
-        flow
+        let Some(flow) = flow else { return false };
+        let ordinary_size = self.size - self.earned_size;
+        self.inline(call, method, flow);
+        if matches!(verdict, Ok(FREQUENT | SPECIALISES)) {
+            self.earned_size = self.size - ordinary_size;
+        }
+        true
     }
 
     /// For `--print-inlining`.
@@ -94,9 +154,10 @@ impl<'a> Builder<'a, '_> {
         types.eq(arguments.iter().map(|&argument| self.graph[argument].ty))
     }
 
-    pub(super) fn inline(&mut self, call: &mut Call<'a>, method: MethodId, flow: Rc<Flow<'a>>) {
+    fn inline(&mut self, call: &mut Call<'a>, method: MethodId, flow: Rc<Flow<'a>>) {
         let (info, frequency) = (self.oracle.method(method), self.frequency());
-        let frame = Frame::new(method, info, flow, self.block());
+        let mut frame = Frame::new(method, info, flow, self.block());
+        frame.context = self.site(self.frame.bci).map(|site| self.oracle.inlined_context(site, method));
         self.callers.push(replace(&mut self.frame, frame));
         let entered = self.receive(&call.arguments);
         let Exits { mut returns, throws } = self.parse_body(entered);

@@ -11,6 +11,8 @@ use tubruk_classfile::{Instruction, Kind, MethodDescriptor};
 /// The iterations that a loop is taken to make when it has no profile, and the most that any is taken to make.
 const USUAL_TRIPS: f32 = 8.0;
 const MAX_TRIPS: f32 = 100.0;
+/// The upper tiers count loops that do not end, so they limit only the product.
+const MAX_FREQUENCY: f32 = 1e9;
 
 /// How the paths leave a method. Each carries the result or the exception.
 pub struct Exits {
@@ -24,6 +26,9 @@ impl Builder<'_, '_> {
             Some(bci) => self.enter_at_loop(bci),
             None => self.enter_at_start(),
         };
+        if entered.is_ok() {
+            self.probe_entry();
+        }
         let Exits { returns, throws } = self.parse_body(entered);
         if let Ok(result) = self.merge_results(returns) {
             self.append(Op::Return, Ty::Void, result.as_slice(), None);
@@ -177,7 +182,7 @@ impl Builder<'_, '_> {
     fn begin_loop(&mut self, index: usize, found: &BytecodeLoop) {
         self.frame.move_to(self.frame.next);
         let (preheader, entry_state) = (self.block(), self.state(Resume::Reexecute));
-        let frequency = self.frequency() * self.estimate_trips(found);
+        let frequency = (self.frequency() * self.estimate_trips(found)).min(MAX_FREQUENCY);
         let block = self.graph.add_block(frequency);
         let jump = self.jump(preheader, block);
         self.graph[jump].state = Some(entry_state);
@@ -207,18 +212,22 @@ impl Builder<'_, '_> {
     /// How often the loop's busiest exit test has run, for each time that the loop has been left.
     fn estimate_trips(&mut self, found: &BytecodeLoop) -> f32 {
         let flow = self.frame.flow.clone();
-        let (mut tests, mut exits) = (0.0f32, 0.0);
+        let (mut tests, mut exits) = (0.0f32, 0.0f32);
         for block in found.members.iter().map(|block| &flow.blocks[block]) {
             if block.successors.iter().any(|&next| !found.members.contains(next as usize))
                 && let Some((bci, Instruction::If { target, .. } | Instruction::IfCompare { target, .. })) =
                     flow.body.range(block.start, block.end).last()
-                && let Some(counts) = self.oracle.branch_counts(self.frame.method, bci)
+                && let Some(counts) = self.branch_counts(bci)
             {
                 tests = tests.max(counts[0] as f32 + counts[1] as f32);
                 exits += counts[usize::from(found.members.contains(flow.blocks.index_of(target)))] as f32;
             }
         }
-        if tests == 0.0 { USUAL_TRIPS } else { (tests / exits).clamp(1.0, MAX_TRIPS) }
+        match self.frame.context {
+            _ if tests == 0.0 => USUAL_TRIPS,
+            None => (tests / exits).clamp(1.0, MAX_TRIPS),
+            Some(_) => (tests / exits.max(1.0)).max(1.0),
+        }
     }
 
     /// Ends the present path with a jump. Leaves the frame as it is.

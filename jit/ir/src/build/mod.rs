@@ -15,6 +15,7 @@ mod instructions;
 mod intrinsics;
 mod merge;
 mod method;
+mod profile;
 mod stamps;
 mod type_tests;
 
@@ -22,6 +23,7 @@ use crate::analysis::dominators::Dominators;
 use crate::analysis::knowledge::{Facts, Knowledge};
 use crate::analysis::memory::Memory;
 use crate::oracle::Oracle;
+use crate::probe::{Plan, Site, Tier};
 use crate::{Bailout, Block, ClassId, Graph, MethodId, ObjectId, Value};
 use flow::Flow;
 use frame::Frame;
@@ -56,8 +58,15 @@ struct Builder<'a, 'o> {
     callers: Vec<Frame<'a>>,
     flows: FxHashMap<MethodId, Option<Rc<Flow<'a>>>>,
     cautious: bool,
+    plan: Plan,
+    /// The first counter of each site that has a probe.
+    probed: FxHashMap<Site, u32>,
+    /// A hot call has had several receivers, and has never been probed in this context.
+    wants_probes: bool,
     /// How many nodes that will become code have been made.
     size: usize,
+    /// How many of those are in callees that only an upper tier inlines.
+    earned_size: usize,
     never_inline: &'o [MethodId],
     /// The method that cannot be compiled. Once this is set, the graph is of no use.
     failure: Option<(MethodId, Bailout)>,
@@ -66,11 +75,13 @@ struct Builder<'a, 'o> {
 pub fn build<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, loop_entry: Option<u32>) -> Result<Graph, Bailout> {
     let info = oracle.method(method);
     let flow = Rc::new(Flow::new(&info, loop_entry).ok_or(Bailout::NotCompilable)?);
-    let mut never_inline = Vec::new();
+    let (mut never_inline, mut plan) = (Vec::new(), oracle.plan());
     loop {
         oracle.start_building();
-        let graph = Graph::new(method, loop_entry);
-        let entry = graph.entry;
+        let mut graph = Graph::new(method, loop_entry);
+        graph.tier = plan.tier;
+        let mut frame = Frame::new(method, info, flow.clone(), graph.entry);
+        frame.context = (plan.tier != Tier::First).then(|| oracle.root_context(method));
         let mut builder = Builder {
             knowledge: Knowledge::new(Dominators::new(graph.entry)),
             graph,
@@ -79,17 +90,22 @@ pub fn build<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, loop_entry: Opti
             declared: FxHashMap::default(),
             stable_levels: FxHashMap::default(),
             boxes: FxHashMap::default(),
-            frame: Frame::new(method, info, flow.clone(), entry),
+            frame,
             callers: Vec::new(),
             flows: FxHashMap::default(),
             cautious: oracle.deoptimizations(method) >= CAUTION_AFTER,
+            plan,
+            probed: FxHashMap::default(),
+            wants_probes: false,
             size: 0,
+            earned_size: 0,
             never_inline: &never_inline,
             failure: None,
             oracle,
         };
         builder.build_root();
         match builder.failure {
+            None if builder.wants_probes && plan.tier == Tier::Peak && plan.may_probe => plan.tier = Tier::Probing,
             None => return Ok(builder.graph),
             Some((culprit, bailout)) if culprit == method => return Err(bailout),
             Some((culprit, _)) => never_inline.push(culprit),

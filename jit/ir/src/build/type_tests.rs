@@ -75,25 +75,29 @@ impl Builder<'_, '_> {
         self.merge(done).map(drop)
     }
 
-    /// The profile of the present type test, if it is worth a guard. Bets against null if that has never been seen.
-    fn profile_of_test(&mut self, object: Value) -> Step<Option<TypeProfile>> {
-        let reliable = !self.cautious && !self.has_failed(Reason::TypeProfile);
-        let profile = self.oracle.type_profile(self.frame.method, self.frame.bci).filter(|_| reliable);
-        if profile.as_ref().is_some_and(|seen| !seen.null_seen && (!seen.classes.is_empty() || seen.others > 0)) {
+    /// Bets against null if the present type test has never seen it.
+    fn expect_non_null(&mut self, object: Value) -> Step {
+        let profile = self.oracle.type_profile(self.frame.method, self.frame.bci);
+        if profile.is_some_and(|seen| !seen.null_seen && seen.total() > 0.0) && self.may_guess() {
             let test = self.zero_test(object, Relation::Ne);
             self.guard(test, Reason::TypeProfile)?;
         }
-        Ok(profile)
+        Ok(())
+    }
+
+    pub(super) fn may_guess(&mut self) -> bool {
+        !self.cautious && !self.has_failed(Reason::TypeProfile)
     }
 
     /// Where the test for `target` is slow and one class has been seen, bets on that class.
-    fn guess_class(&mut self, object: Value, target: ClassId, profile: Option<&TypeProfile>) -> Step {
+    fn guess_class(&mut self, object: Value, target: ClassId) -> Step {
         let info = self.oracle.class(target);
-        if let Some(TypeProfile { classes, others: 0, .. }) = profile
-            && let [(class, _)] = classes[..]
-            && info.display_offset.is_none()
+        if info.display_offset.is_none()
             && !info.is_final
             && self.is_instance(object, target).is_none()
+            && self.may_guess()
+            && let Some(TypeProfile { classes, others: 0, .. }) = self.class_profile(object)
+            && let [(class, _)] = classes[..]
             && self.is_instance(object, class) != Some(false)
         {
             self.guard_class(object, class)?;
@@ -121,9 +125,9 @@ impl Builder<'_, '_> {
         if self.is_instance(object, target) == Some(true) {
             return Ok(object);
         }
-        let profile = self.profile_of_test(object)?;
+        self.expect_non_null(object)?;
         self.unless_null(object, |builder| {
-            builder.guess_class(object, target, profile.as_ref())?;
+            builder.guess_class(object, target)?;
             let test = builder.instance_test(object, target);
             let operands = [builder.class_of(object), builder.class_word(target)];
             builder.check(test, Reason::ClassCast, Fault::ClassCast, &operands)
@@ -136,8 +140,8 @@ impl Builder<'_, '_> {
         let object = self.pop(Kind::Reference)?;
         let edges = match self.tested_class(object, index)? {
             Some(target) => {
-                let profile = self.profile_of_test(object)?;
-                self.instance_of(object, target, profile.as_ref())
+                self.expect_non_null(object)?;
+                self.instance_of(object, target, true)
             }
             None => {
                 let no = self.int(0);
@@ -148,7 +152,7 @@ impl Builder<'_, '_> {
     }
 
     /// The paths of an `instanceof`, each with its constant result.
-    pub(super) fn instance_of(&mut self, object: Value, target: ClassId, profile: Option<&TypeProfile>) -> Vec<Edge> {
+    pub(super) fn instance_of(&mut self, object: Value, target: ClassId, is_profiled: bool) -> Vec<Edge> {
         let (mut edges, non_null) = (Vec::new(), self.zero_test(object, Relation::Ne));
         let mut find_instance = || {
             if self.is_instance(object, target) == Some(false) {
@@ -156,7 +160,9 @@ impl Builder<'_, '_> {
                 return Err(Ended);
             }
             self.continue_if(non_null, NON_NULL, &mut edges)?;
-            self.guess_class(object, target, profile)?;
+            if is_profiled {
+                self.guess_class(object, target)?;
+            }
             self.continue_if_instance(object, target, 0.5, &mut edges)
         };
         let found = find_instance();

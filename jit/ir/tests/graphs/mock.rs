@@ -10,6 +10,7 @@ use tubruk_classfile::{
     self as classfile, Body, ClassFile, FieldType, Instruction, InvokeKind, Kind, Mutf8, ParseOptions, access,
 };
 use tubruk_ir::oracle::*;
+use tubruk_ir::probe::{Context, Contexts, Plan, Site, Tier};
 use tubruk_ir::{Assumption, ClassId, Constant, MethodId, ObjectId, Order, Storage, Trap};
 
 /// Each field gets this many bytes.
@@ -315,5 +316,33 @@ impl Oracle<'static> for Mock {
 
     fn deoptimizations(&mut self, method: MethodId) -> u32 {
         if self.one_in(10, method, 1 << 23) { 100 } else { 0 }
+    }
+}
+
+/// The seed picks the tier. A context is its method's number.
+impl Contexts for Mock {
+    fn plan(&self) -> Plan {
+        let tier = [Tier::First, Tier::Probing, Tier::Peak][self.seed.unwrap_or(0) as usize % 3];
+        Plan { tier, entry_rate: 100.0, may_probe: false, trusts_contexts: true }
+    }
+
+    fn root_context(&mut self, method: MethodId) -> Context {
+        Context::new(method.index())
+    }
+
+    fn inlined_context(&mut self, _: Site, callee: MethodId) -> Context {
+        Context::new(callee.index())
+    }
+
+    fn dispatch_share(&self, _: Site, _: MethodId) -> f32 {
+        0.0
+    }
+
+    fn context_counts(&mut self, site: Site) -> Option<Vec<u32>> {
+        self.branch_counts(MethodId::new(site.context.index()), site.bci | 1 << 30).map(Vec::from)
+    }
+
+    fn context_classes(&mut self, site: Site) -> Option<TypeProfile> {
+        self.type_profile(MethodId::new(site.context.index()), site.bci | 1 << 30)
     }
 }

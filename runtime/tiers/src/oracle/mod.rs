@@ -1,5 +1,6 @@
 //! The compiler's view of the VM. It only looks: it loads nothing and runs no Java code.
 
+mod contexts;
 mod observer;
 mod symbols;
 mod traits;
@@ -11,9 +12,12 @@ use tubruk_abi::class::SubtypeTest;
 use tubruk_classfile::{FieldType, InvokeKind, Kind, Mutf8};
 use tubruk_interpreter::{Profile, SeenClasses};
 use tubruk_ir::oracle::{ClassInfo, ClassKind, Dispatch, FieldInfo, FieldUse, Link, MethodInfo, TypeProfile};
+use tubruk_ir::probe::Plan;
 use tubruk_ir::{Assumption, ClassId, Constant, MethodId, ObjectId, Oracle, Storage, Trap};
 use tubruk_options::Mode;
 use tubruk_vm::{Class, ClassRef, Handle, MethodRef, Thread, Value, compiled, exec, known, resolve, vm};
+
+use crate::contexts::Step;
 
 pub use observer::Watch;
 pub use symbols::Symbols;
@@ -23,6 +27,7 @@ pub use traits::{is_all_bytecode, name};
 pub struct VmOracle<'t> {
     thread: &'t mut Thread,
     watch: Watch,
+    activations: contexts::Activations,
     symbols: Symbols,
     methods: SecondaryMap<MethodId, Option<MethodInfo<'static>>>,
     classes: SecondaryMap<ClassId, Option<ClassInfo>>,
@@ -34,13 +39,15 @@ pub struct VmOracle<'t> {
 }
 
 impl<'t> VmOracle<'t> {
-    pub fn new(thread: &'t mut Thread, watch: Watch) -> Self {
+    pub fn new(thread: &'t mut Thread, watch: Watch, plan: Plan) -> Self {
+        let activations = contexts::Activations::new(plan);
         let (symbols, methods, classes, profiles, named_classes, unique_targets, assumed) = Default::default();
-        VmOracle { thread, watch, symbols, methods, classes, profiles, named_classes, unique_targets, assumed }
+        VmOracle { thread, watch, activations, symbols, methods, classes, profiles, named_classes, unique_targets, assumed }
     }
 
-    pub fn finish(self) -> Symbols {
-        self.symbols
+    /// Also gives the call that leads to each context after the root.
+    pub fn finish(self) -> (Symbols, Vec<Step>) {
+        (self.symbols, self.activations.steps())
     }
 
     pub fn method_id(&mut self, method: MethodRef) -> MethodId {
@@ -89,10 +96,16 @@ impl<'t> VmOracle<'t> {
         self.profile(method).filter(|_| vm().options.mode != Mode::CompileAll)
     }
 
-    /// For a word that has been read from a profile since the last poll.
-    fn profiled_class(&mut self, word: u32) -> ClassId {
-        // SAFETY: a collection takes the classes that it unloads out of the profiles.
-        self.class_id(unsafe { Class::from_word(word) })
+    /// For class words, with their counts, that have been read from a profile since the last poll.
+    fn profile_of(&mut self, seen: impl Iterator<Item = (u32, u32)>, total: u32) -> TypeProfile {
+        let mut profile = TypeProfile { others: total, ..TypeProfile::default() };
+        for (word, count) in seen {
+            // SAFETY: a collection takes the classes that it unloads out of the profiles.
+            profile.classes.push((self.class_id(unsafe { Class::from_word(word) }), count.max(1)));
+            profile.others = profile.others.saturating_sub(count);
+        }
+        profile.classes.sort_by_key(|seen| std::cmp::Reverse(seen.1));
+        profile
     }
 
     fn describe_class(&mut self, class: ClassRef) -> ClassInfo {
@@ -149,8 +162,8 @@ impl Oracle<'static> for VmOracle<'_> {
             inlining: traits::inlining(method),
             is_system: method.holder().loader.is_boot(),
             is_reflection: traits::is_reflection_frame(method),
-            compiled_size: traits::compiled_size(method),
             kernel: tubruk_vm::exec::kernel(method).map(|kernel| kernel.call),
+            compiled_size: compiled::current_code(self.thread, method).map_or(0, |code| code.size() as u32),
         };
         *self.methods[id].insert(info)
     }
@@ -290,11 +303,7 @@ impl Oracle<'static> for VmOracle<'_> {
             },
             _ => return None,
         };
-        let others = seen.iter().fold(total, |left, seen| left.saturating_sub(seen.1));
-        let classes = seen.into_iter().map(|(word, count)| (self.profiled_class(word), count.max(1))).collect();
-        let mut profile = TypeProfile { classes, others, null_seen };
-        profile.classes.sort_by_key(|seen| std::cmp::Reverse(seen.1));
-        Some(profile)
+        Some(TypeProfile { null_seen, ..self.profile_of(seen.into_iter(), total) })
     }
 
     fn has_thrown(&mut self, method: MethodId, bci: u32) -> bool {

@@ -1,7 +1,5 @@
 //! What the compiler may take for granted about a method or a field, from its flags, annotations and home.
 
-use tubruk_abi::memory::CODE;
-use tubruk_code::Code;
 use tubruk_ir::Order;
 use tubruk_ir::oracle::{Constancy, Inlining};
 use tubruk_options::MethodName;
@@ -54,13 +52,6 @@ pub fn is_reflection_frame(method: MethodRef) -> bool {
     let holder = method.holder();
     method.has(Annotation::CompiledLambdaForm)
         || holder.loader.is_boot() && matches!(package(holder), b"jdk/internal/reflect" | b"java/lang/reflect")
-}
-
-pub fn compiled_size(method: MethodRef) -> u32 {
-    let entry = method.head.entry.load(std::sync::atomic::Ordering::Acquire);
-    // SAFETY: code is freed only while all threads are stopped, and this one is running.
-    let code = CODE.contains(&entry).then(|| unsafe { Code::at(entry) }).flatten();
-    code.map_or(0, |code| code.size() as u32)
 }
 
 fn package(class: ClassRef) -> &'static [u8] {

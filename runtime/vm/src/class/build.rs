@@ -156,6 +156,7 @@ fn unplaced(Owner { loader, domain, package }: Owner, superclass: Option<ClassRe
         array_class: AtomicU32::new(0),
         mirror: AtomicUsize::new(0),
         initializer: AtomicUsize::new(0),
+        interface_calls: Default::default(),
     };
     Class {
         head,

@@ -16,10 +16,10 @@ use tubruk_code::{Code, Trap};
 pub(crate) use assumptions::class_linked;
 pub use assumptions::{Assumption, set_call_site_target, sole_implementor, unique_target};
 pub use history::MethodState;
-pub use registry::{Bindings, InstallError, install, loop_code};
+pub use registry::{Bindings, InstallError, current_code, install, is_current, loop_code};
 pub(crate) use roots::{sweep, visit_roots};
 
-use crate::thread::safepoint::World;
+use crate::thread::safepoint::{World, stop_world};
 use crate::{Method, MethodRef, Thread, vm};
 
 /// Why code was discarded.
@@ -44,6 +44,9 @@ pub trait Compiler: Send + Sync {
 
     /// The budget ran out at the loop header `bci`. Gives code that takes over from there.
     fn hot_loop(&self, thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize>;
+
+    /// The thread has stopped for [`request_samples`](crate::thread::safepoint::request_samples). May collect.
+    fn sample(&self, thread: &mut Thread);
 
     /// Whether `code` should stay although this speculation has now failed so often.
     fn tolerates(&self, code: &Code, trap: Trap, failures: u32) -> bool;
@@ -84,6 +87,11 @@ pub(crate) fn hot_method(thread: &mut Thread, method: MethodRef) {
 /// May collect. The code that this gives must be entered before the thread's next safepoint.
 pub(crate) fn hot_loop(thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize> {
     compiler_for(method)?.hot_loop(thread, method, bci)
+}
+
+/// Makes the frames of code that is no longer current go on in the interpreter. This thread has one.
+pub fn evict_frames(thread: &mut Thread, code: &Code) {
+    stop_world(thread, |_, _| code.patch_return_sites());
 }
 
 /// Discards code that has a frame, and makes its frames go on in the interpreter.

@@ -1,10 +1,12 @@
 //! All code that is current or may still have frames: installing, discarding and freeing it.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use tubruk_abi::memory::CODE;
 use tubruk_code::{CacheError, Code, Image, Symbols};
 
 use super::Cause;
@@ -42,6 +44,7 @@ pub struct Bindings<'a> {
     pub methods: Vec<MethodRef>,
     pub objects: Vec<Handle>,
     pub routines: &'a [usize],
+    pub counters: Arc<[AtomicU32]>,
     pub assumptions: Vec<Assumption>,
 }
 
@@ -53,8 +56,8 @@ pub enum InstallError {
     Cache(#[from] CacheError),
 }
 
-/// Makes `image` the method's code, or its loop's. It has none at present.
-pub fn install(_: &Thread, id: u32, image: Image, mut bindings: Bindings) -> Result<Arc<Code>, InstallError> {
+/// Makes `image` the method's code, or its loop's. What it had before is discarded.
+pub fn install(thread: &Thread, id: u32, image: Image, mut bindings: Bindings) -> Result<Arc<Code>, InstallError> {
     let mut registry = REGISTRY.lock();
     if !bindings.assumptions.iter().all(Assumption::holds) {
         return Err(InstallError::Outdated);
@@ -65,16 +68,35 @@ pub fn install(_: &Thread, id: u32, image: Image, mut bindings: Bindings) -> Res
         methods: bindings.methods.iter().map(|method| method.word()).collect(),
         objects: bindings.objects.iter().map(|object| object.address()).collect(),
         routines: bindings.routines,
+        counters: bindings.counters,
     };
     let code = Code::install(id, image, symbols)?;
     registry.dependents.add(id, dependencies);
     registry.young.push(id);
     registry.entries.insert(id, Entry { code: code.clone(), is_current: true });
-    match code.loop_entry() {
-        Some(bci) => drop(registry.loops.insert((code.method(), bci), code.entry())),
-        None => bindings.methods[0].head.entry.store(code.entry(), Release),
+    let replaced = match code.loop_entry() {
+        Some(bci) => registry.loops.insert((code.method(), bci), code.entry()).unwrap_or(0),
+        None => bindings.methods[0].head.entry.swap(code.entry(), Release),
+    };
+    if let Some(replaced) = code_at(thread, replaced) {
+        registry.retire(replaced.id());
     }
     Ok(code)
+}
+
+fn code_at(_: &Thread, entry: usize) -> Option<&Code> {
+    // SAFETY: code is freed only while all threads are stopped, and this one is running.
+    CODE.contains(&entry).then(|| unsafe { Code::at(entry) }).flatten()
+}
+
+/// The code to which calls of the method lead.
+pub fn current_code(thread: &Thread, method: MethodRef) -> Option<&Code> {
+    code_at(thread, method.head.entry.load(Acquire))
+}
+
+/// Whether calls or loops still lead to this code.
+pub fn is_current(code: &Code) -> bool {
+    REGISTRY.lock().entries[&code.id()].is_current
 }
 
 /// The entry of the code that takes over from the loop header at `bci`. It lasts until the thread's next safepoint.
@@ -83,13 +105,17 @@ pub fn loop_code(_: &Thread, method: MethodRef, bci: u32) -> Option<usize> {
 }
 
 impl Registry {
+    /// Notes that the code gets no more frames, and gives it unless that was so already.
+    fn retire(&mut self, id: u32) -> Option<Arc<Code>> {
+        let entry = self.entries.get_mut(&id).filter(|entry| entry.is_current)?;
+        entry.is_current = false;
+        self.discarded.push(id);
+        Some(entry.code.clone())
+    }
+
     /// Leads calls back to the interpreter.
     pub fn discard(&mut self, id: u32, cause: Cause) {
-        let Some(Entry { code, is_current }) = self.entries.get_mut(&id).filter(|entry| entry.is_current) else {
-            return;
-        };
-        *is_current = false;
-        self.discarded.push(id);
+        let Some(code) = self.retire(id) else { return };
         // SAFETY: code is freed before the methods that it names.
         let method = unsafe { Method::from_word(code.method()) };
         if !matches!(cause, Cause::ArenaClosed) {
@@ -100,7 +126,7 @@ impl Registry {
             None => method.head.entry.store(tubruk_interpreter::stubs::interpreter_entry(), Release),
         }
         if let Some(compiler) = vm().compiler.get() {
-            compiler.discarded(code, cause);
+            compiler.discarded(&code, cause);
         }
     }
 

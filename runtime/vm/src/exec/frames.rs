@@ -72,6 +72,14 @@ pub fn frames(thread: &ThreadData) -> impl Iterator<Item = Frame> + use<> {
     })
 }
 
+/// The method of each frame that the machine has, newest first, with its code if that is compiled.
+pub fn activations(thread: &ThreadData) -> impl Iterator<Item = (MethodRef, Option<&'static Code>)> + use<> {
+    physical_frames(thread).map(|frame| match frame {
+        Physical::Compiled { site, .. } => (running(site.code.method()), Some(site.code)),
+        Physical::Interpreted(frame) => (running(frame.method()), None),
+    })
+}
+
 /// The compiled code of each compiled frame.
 pub fn compiled_code(thread: &ThreadData) -> impl Iterator<Item = &'static Code> + use<> {
     physical_frames(thread).filter_map(|frame| match frame {

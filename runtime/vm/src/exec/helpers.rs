@@ -96,7 +96,7 @@ macro_rules! install {
 fn install() {
     install! {
         Helper::Poll => |thread| {
-            thread.poll();
+            tiers::poll(thread);
             Ok(0)
         },
         Helper::CheckStack => |thread| tiers::check_entry(thread).map(|()| 0),

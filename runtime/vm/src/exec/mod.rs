@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tubruk_interpreter::stubs;
 
-pub use frames::{Frame, compiled_code, frames};
+pub use frames::{Frame, activations, compiled_code, frames};
 pub(crate) use frames::{visit_classes, visit_frames};
 pub(crate) use helpers::new_thread_head;
 pub use locks::frame_locks;

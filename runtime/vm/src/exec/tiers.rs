@@ -8,7 +8,7 @@ use tubruk_interpreter::{FINISHED, Frame, stubs};
 use super::frames::{frames, running};
 use super::prepare;
 use crate::class::Annotation;
-use crate::{MethodRef, Result, Thread, compiled, errors};
+use crate::{MethodRef, Result, Thread, compiled, errors, vm};
 
 /// How many calls deep a method with `@ReservedStackAccess` may go beyond the limit.
 const RESERVED_DEPTH: usize = 64;
@@ -23,11 +23,19 @@ fn start(thread: &mut Thread, method: MethodRef) -> bool {
     is_first
 }
 
+/// Stops for a safepoint or a sample.
+pub(super) fn poll(thread: &mut Thread) {
+    thread.poll();
+    if let Some(compiler) = vm().compiler.get().filter(|_| thread.take_sample_request()) {
+        compiler.sample(thread);
+    }
+}
+
 /// Stops for a safepoint, and throws if the newest frame has overflowed the stack.
 ///
 /// The library's locks must not be left half updated, so within their marked methods there is some more room.
 pub(super) fn check_entry(thread: &mut Thread) -> Result<()> {
-    thread.poll();
+    poll(thread);
     let excess = thread.head.stack_limit.get().saturating_sub(thread.head.anchor.get());
     let is_marked = |frame: super::Frame| frame.method.has(Annotation::ReservedStackAccess);
     if excess == 0 || excess < stubs::RESERVED_STACK && frames(thread).skip(1).take(RESERVED_DEPTH).any(is_marked) {
@@ -38,12 +46,15 @@ pub(super) fn check_entry(thread: &mut Thread) -> Result<()> {
 
 /// At a method's entry. Yields what [`Service::Enter`](tubruk_interpreter::Service::Enter) does.
 pub(super) fn enter(thread: &mut Thread, frame: Frame) -> Result<usize> {
+    let was_called_aside = thread.is_called_aside();
     check_entry(thread)?;
     let method = running(frame.method());
     if method.head.budget.load(Relaxed) >= 0 {
-        return Ok(0);
-    }
-    if !method.has_code() {
+        // Compiled code that passed the call on for want of stack would only do so again.
+        if !was_called_aside || !method.has_code() {
+            return Ok(0);
+        }
+    } else if !method.has_code() {
         method.head.budget.store(i32::MAX, Relaxed);
     } else if run_kernel(thread, method, frame) {
         return Ok(FINISHED);
@@ -74,7 +85,7 @@ fn run_kernel(thread: &Thread, method: MethodRef, frame: Frame) -> bool {
 
 /// At a loop's header. Yields compiled code that starts there, or zero.
 pub(super) fn back_edge(thread: &mut Thread, frame: Frame) -> usize {
-    thread.poll();
+    poll(thread);
     let method = running(frame.method());
     if method.head.budget.load(Relaxed) >= 0 || start(thread, method) {
         return 0;

@@ -59,6 +59,16 @@ fn await_blocking(thread: &ThreadData) {
     }
 }
 
+/// Leads a thread into the runtime at its next poll, as [`POLL_ARMED`] does, but without stopping it.
+const SAMPLE_WANTED: usize = POLL_ARMED - 1;
+
+/// Asks each other running thread for a sample of its stack. Gives their number, and that of all threads.
+pub fn request_samples(thread: &mut Thread) -> (usize, usize) {
+    let threads = lock_threads(thread);
+    let running = threads.iter().filter(|it| it.address() != thread.address() && it.running.load(Ordering::Relaxed));
+    (running.map(|other| other.head.poll.store(SAMPLE_WANTED, Ordering::Relaxed)).count(), threads.iter().count())
+}
+
 impl Thread {
     /// Runs `action`, which must not touch the heap, without holding up collections.
     #[inline]
@@ -88,6 +98,17 @@ impl Thread {
         if self.head.poll.load(Ordering::Acquire) == POLL_ARMED {
             self.stop();
         }
+    }
+
+    /// Whether a stop or a sample is wanted.
+    #[inline]
+    pub(crate) fn is_called_aside(&self) -> bool {
+        self.head.poll.load(Ordering::Relaxed) >= SAMPLE_WANTED
+    }
+
+    pub(crate) fn take_sample_request(&self) -> bool {
+        let (poll, limit) = (&self.head.poll, self.head.stack_limit.get());
+        self.is_called_aside() && poll.compare_exchange(SAMPLE_WANTED, limit, Ordering::Relaxed, Ordering::Relaxed).is_ok()
     }
 
     #[cold]

@@ -90,9 +90,10 @@ impl<'a> Builder<'a, '_> {
             }
             // The box comes from a cache or is new. Either way its contents are known, so it may never be needed.
             Number::Box => {
-                let Some(flow) = self.flow_to_inline(method, &arguments) else { return Ok(Expansion::Declined) };
                 let mut boxing = Call { arguments, result: call.result, returns: Vec::new() };
-                self.inline(&mut boxing, method, flow);
+                if !self.try_inlining(&mut boxing, method) {
+                    return Ok(Expansion::Declined);
+                }
                 let boxed = self.merge_results(boxing.returns)?;
                 self.boxes.extend(boxed.filter(|&boxed| self.graph[boxed].op == Op::Phi).map(|boxed| (boxed, first)));
                 return Ok(Expansion::Result(boxed));

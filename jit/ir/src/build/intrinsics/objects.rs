@@ -81,7 +81,7 @@ impl<'a> Builder<'a, '_> {
             }
             (Object::Clone, &[array], _) => return self.clone_array(array),
             (Object::IsInstance, &[_, object], Some(class)) => {
-                let edges = self.instance_of(object, class, None);
+                let edges = self.instance_of(object, class, false);
                 call.returns.extend(edges);
                 return Ok(Expansion::Complete);
             }

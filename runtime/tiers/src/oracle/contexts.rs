@@ -1,0 +1,97 @@
+//! The calling contexts of one compilation, each with what probes and samples tell about it.
+
+use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
+use tubruk_ir::MethodId;
+use tubruk_ir::oracle::TypeProfile;
+use tubruk_ir::probe::{Context, Contexts, Plan, Site};
+
+use super::VmOracle;
+use crate::contexts::{self, Place, Seen, Step};
+use crate::samples::{self, Stack};
+
+/// Fewer samples of the root than this say nothing of where its time goes.
+const SIGNIFICANT_SAMPLES: usize = 3;
+
+pub struct Activations {
+    plan: Plan,
+    all: PrimaryMap<Context, Activation>,
+    /// The root's samples that were at dispatched calls, and the number of all of them.
+    stacks: Vec<Stack>,
+    sample_count: usize,
+}
+
+struct Activation {
+    step: Step,
+    depth: usize,
+    places: SmallVec<[Place; 2]>,
+    /// The indexes of the stacks that pass through it.
+    stacks: Vec<usize>,
+}
+
+impl Activations {
+    pub fn new(plan: Plan) -> Activations {
+        Activations { plan, all: PrimaryMap::new(), stacks: Vec::new(), sample_count: 0 }
+    }
+
+    /// The call that leads to each context after the root.
+    pub fn steps(&self) -> Vec<Step> {
+        self.all.values().skip(1).map(|activation| activation.step).collect()
+    }
+
+    fn stacks_through(&self, site: Site, callee: u32) -> impl Iterator<Item = usize> {
+        let caller = &self.all[site.context];
+        caller.stacks.iter().copied().filter(move |&index| {
+            matches!(self.stacks[index][caller.depth..], [(_, bci), (next, _), ..] if (bci, next) == (site.bci, callee))
+        })
+    }
+
+    fn seen(&self, site: Site) -> Option<Seen> {
+        contexts::seen(&self.all[site.context].places, site.bci)
+    }
+}
+
+impl Contexts for VmOracle<'_> {
+    fn plan(&self) -> Plan {
+        self.activations.plan
+    }
+
+    fn root_context(&mut self, method: MethodId) -> Context {
+        let (method, Activations { all, stacks, sample_count, .. }) = (self.symbols.methods[method].word(), &mut self.activations);
+        (*stacks, *sample_count) = samples::dispatches_within(method);
+        all.clear();
+        let (step, places) = (Step { caller: 0, bci: 0, method }, contexts::follow(&[], 0, method));
+        all.push(Activation { step, depth: 0, places, stacks: (0..stacks.len()).collect() })
+    }
+
+    fn inlined_context(&mut self, site: Site, callee: MethodId) -> Context {
+        let (method, activations) = (self.symbols.methods[callee].word(), &mut self.activations);
+        let caller = &activations.all[site.context];
+        let activation = Activation {
+            step: Step { caller: site.context.as_u32(), bci: site.bci, method },
+            depth: caller.depth + 1,
+            places: contexts::follow(&caller.places, site.bci, method),
+            stacks: activations.stacks_through(site, method).collect(),
+        };
+        activations.all.push(activation)
+    }
+
+    fn dispatch_share(&self, site: Site, callee: MethodId) -> f32 {
+        let (callee, total) = (self.symbols.methods[callee].word(), self.activations.sample_count);
+        if total < SIGNIFICANT_SAMPLES {
+            return 0.0;
+        }
+        self.activations.stacks_through(site, callee).count() as f32 / total as f32
+    }
+
+    fn context_counts(&mut self, site: Site) -> Option<Vec<u32>> {
+        let Seen::Outcomes(counts) = self.activations.seen(site)? else { return None };
+        Some(counts)
+    }
+
+    fn context_classes(&mut self, site: Site) -> Option<TypeProfile> {
+        let Seen::Classes(classes) = self.activations.seen(site)? else { return None };
+        let total = classes.iter().fold(0, |total, seen| seen.1.saturating_add(total));
+        Some(self.profile_of(classes.into_iter().filter(|seen| seen.0 != 0), total))
+    }
+}
