@@ -162,14 +162,14 @@ pub enum Dispatch {
 #[derive(Clone, Debug, Default)]
 pub struct TypeProfile {
     /// With their counts, the commonest first.
-    pub classes: SmallVec<[(ClassId, u32); 2]>,
+    pub classes: SmallVec<[(ClassId, f32); 2]>,
     /// The count of all other classes.
-    pub others: u32,
+    pub others: f32,
     pub null_seen: bool,
 }
 
 impl TypeProfile {
     pub fn total(&self) -> f32 {
-        self.others as f32 + self.classes.iter().map(|seen| seen.1 as f32).sum::<f32>()
+        self.others + self.classes.iter().map(|seen| seen.1).sum::<f32>()
     }
 }

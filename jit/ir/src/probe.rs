@@ -10,8 +10,8 @@ pub trait Contexts {
     /// Forgets all other contexts.
     fn root_context(&mut self, method: MethodId) -> Context;
     fn inlined_context(&mut self, site: Site, callee: MethodId) -> Context;
-    /// The share of the root's samples that were within this call, at a dispatched call.
-    fn dispatch_share(&self, site: Site, callee: MethodId) -> f32;
+    /// Whether much time goes into calls with several receivers within this call, or would if it were not inlined.
+    fn leads_to_dispatch(&self, site: Site, callee: MethodId) -> bool;
     /// What a probe has counted at a branch or a switch. `None` if it has had none.
     fn context_counts(&mut self, site: Site) -> Option<Vec<u32>>;
     /// The same for the classes at a call or a type test.
@@ -23,6 +23,8 @@ pub struct Plan {
     pub tier: Tier,
     /// Entries to the root in a millisecond. Zero until it has been probed.
     pub entry_rate: f32,
+    /// The root has run from start to end while it was probed, so what seemed seldom is so.
+    pub has_seen_all: bool,
     /// The peak tier may give way to another round of probing.
     pub may_probe: bool,
     /// The code may bet against what only other contexts have done.

@@ -8,9 +8,12 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tubruk_ir::probe::{Probe, ProbeKind, row};
+
+/// A dispatched call that runs this often in a millisecond is worth the inlining that gives it a context.
+const HOT_DISPATCH: f32 = 1000.0;
 
 static TREES: Mutex<FxHashMap<u32, Tree>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
@@ -49,14 +52,21 @@ pub struct Probes {
     pub started: f32,
 }
 
+/// How often a root was entered while it was probed, and in how many milliseconds. Weighed as the sites' counts are.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub entries: f32,
+    pub duration: f32,
+}
+
 #[derive(Default)]
 struct Tree {
     contexts: FxHashMap<Step, Number>,
     sites: FxHashMap<(Number, u32), Seen>,
+    /// The contexts that have had a hot dispatch, in themselves or further in.
+    dispatching: FxHashSet<Number>,
     unread: Vec<Probes>,
-    /// How often the root was entered, and in how many milliseconds, weighed as the sites' counts are.
-    entries: f32,
-    duration: f32,
+    usage: Usage,
 }
 
 /// The places that describe a call of `method`, the longest context first: below each of the caller's, then its own.
@@ -76,20 +86,28 @@ pub fn seen(places: &[Place], bci: u32) -> Option<Seen> {
     found.clone().find(|seen| !seen.is_empty()).or_else(|| found.next()).cloned()
 }
 
+/// Whether a call of `method` has had a hot dispatch within it, in the longest of these contexts.
+pub fn led_to_dispatch(callers: &[Place], bci: u32, method: u32) -> bool {
+    let trees = TREES.lock();
+    let Some((tree, caller)) = callers.first().and_then(|place| Some((trees.get(&place.root)?, place.context))) else {
+        return false;
+    };
+    tree.contexts.get(&Step { caller, bci, method }).is_some_and(|context| tree.dispatching.contains(context))
+}
+
 pub fn add_probes(root: u32, probes: Probes) {
     TREES.lock().entry(root).or_default().unread.push(probes);
 }
 
-/// Takes the counts of the method's probes into its tree, each only once. Gives the method's entries in a
-/// millisecond, if it has ever had counts.
-pub fn read_probes(root: u32, now: f32) -> Option<f32> {
+/// Takes the counts of the method's probes into its tree, each only once. `None` if it has never had any.
+pub fn read_probes(root: u32, now: f32) -> Option<Usage> {
     let mut trees = TREES.lock();
     let tree = trees.get_mut(&root)?;
     let has_run = |probes: &mut Probes| probes.counters.iter().any(|counter| counter.load(Relaxed) != 0);
     for probes in tree.unread.extract_if(.., has_run).collect::<Vec<_>>() {
         tree.absorb(&probes, now);
     }
-    (tree.duration > 0.0).then(|| tree.entries / tree.duration)
+    Some(tree.usage).filter(|usage| usage.duration > 0.0)
 }
 
 /// All threads are stopped.
@@ -122,7 +140,8 @@ fn rows(counters: &[AtomicU32], probe: Probe) -> impl Iterator<Item = &[AtomicU3
 
 impl Tree {
     fn absorb(&mut self, Probes { counters, probes, steps, started }: &Probes, now: f32) {
-        self.duration = self.duration / 2.0 + (now - started).max(1.0);
+        let duration = (now - started).max(1.0);
+        self.usage.duration = self.usage.duration / 2.0 + duration;
         let mut numbers = vec![0];
         for &step in steps {
             let next = self.contexts.len() as Number + 1;
@@ -130,11 +149,16 @@ impl Tree {
         }
         for &probe in probes {
             if probe.kind == ProbeKind::Entries {
-                self.entries = self.entries / 2.0 + counters[probe.first as usize].load(Relaxed).max(1) as f32;
+                self.usage.entries = self.usage.entries / 2.0 + counters[probe.first as usize].load(Relaxed).max(1) as f32;
                 continue;
             }
             let key = (numbers[probe.site.context.as_u32() as usize], probe.site.bci);
             let mut seen = Seen::read(counters, probe);
+            if matches!(&seen, Seen::Classes(all) if all.iter().map(|it| it.1 as f32).sum::<f32>() >= HOT_DISPATCH * duration) {
+                let caller = |&context: &Number| Some(steps[context.checked_sub(1)? as usize].caller);
+                let path = std::iter::successors(Some(probe.site.context.as_u32()), caller);
+                self.dispatching.extend(path.map(|context| numbers[context as usize]));
+            }
             if let Some(earlier) = self.sites.get(&key) {
                 seen.remember(earlier);
             }

@@ -24,16 +24,18 @@ const LONGEST_INTERVAL: Duration = Duration::from_millis(8);
 /// The same while no thread runs, and for each thread that has to be looked at.
 const IDLE_INTERVAL: Duration = Duration::from_millis(250);
 const INTERVAL_PER_THREAD: Duration = Duration::from_micros(10);
-/// What a frame earns, from the newest. Only a sample at a dispatched call goes beyond the nearest.
-const CREDITS: [f32; 10] = [1.0, 1.0, 0.4, 0.4, 0.3, 0.3, 0.25, 0.25, 0.2, 0.2];
+/// The newest frames earn a sample's whole time. At a dispatched call, more frames earn a share of it.
 const NEAREST: usize = 2;
+const FURTHEST: usize = 16;
+const CONTEXT_SHARE: f32 = 0.5;
 /// The milliseconds of credit after which a method is probed, and the share of all sampled time that is added to them.
 const WORTH_PROBING: f32 = 10.0;
 const WORTH_PROBING_SHARE: f32 = 0.001;
-/// The calls and back edges that an interpreted method must have had.
+/// The runs that show a method's habits.
 const REPEATED: u32 = 3;
-/// The credit that ends a round of probing.
+/// The credit and the sampled time that a round of probing needs. A shorter one would see only some of the callers.
 const PROBED: f32 = 3.0;
+const PROBING_TIME: f32 = 30.0;
 /// Each round can uncover one more level of calls whose receivers depend on the context.
 const MAX_ROUNDS: u32 = 8;
 /// Once this much peak code of a method has been discarded, it bets on nothing that the interpreter has seen fail.
@@ -61,6 +63,8 @@ struct Standings {
 #[derive(Clone, Copy, Default)]
 struct Standing {
     credit: f32,
+    /// The sampled time at which it last got code of an upper tier.
+    since: f32,
     /// How often frames of code that the method no longer has were sampled.
     lingering: u32,
     rounds: u32,
@@ -74,13 +78,19 @@ pub fn plan(request: Request) -> Plan {
     let standing = STANDINGS.lock().methods.get(&request.method.word()).copied().unwrap_or_default();
     let may_probe = standing.rounds < MAX_ROUNDS;
     let is_promoted = standing.rounds > 0 || request.tier != Tier::First;
-    let entry_rate = is_promoted.then(|| contexts::read_probes(request.method.word(), sampled_time())).flatten();
-    let tier = match entry_rate.filter(|_| !standing.is_outdated) {
+    let usage = is_promoted.then(|| contexts::read_probes(request.method.word(), sampled_time())).flatten();
+    let tier = match usage.filter(|_| !standing.is_outdated) {
         _ if !is_promoted => Tier::First,
         None if may_probe => Tier::Probing,
         _ => Tier::Peak,
     };
-    Plan { tier, entry_rate: entry_rate.unwrap_or(0.0), may_probe, trusts_contexts: standing.lost_bets < MAX_LOST_BETS }
+    Plan {
+        tier,
+        entry_rate: usage.map_or(0.0, |usage| usage.entries / usage.duration),
+        has_seen_all: request.loop_entry.is_none() && usage.is_some_and(|usage| usage.entries >= REPEATED as f32),
+        may_probe,
+        trusts_contexts: standing.lost_bets < MAX_LOST_BETS,
+    }
 }
 
 /// The milliseconds for which all threads have run, by their samples.
@@ -104,12 +114,15 @@ pub fn tick(thread: &mut Thread) -> Instant {
 
 /// May collect.
 pub fn sample(thread: &mut Thread) {
-    let credits = if samples::record(thread) { &CREDITS[..] } else { &CREDITS[..NEAREST] };
-    let mut seen = SmallVec::<[(MethodRef, Option<&Code>, bool, f32); CREDITS.len()]>::new();
-    for (depth, ((method, code), credit)) in exec::activations(thread).zip(credits.iter().copied()).enumerate() {
-        let is_interpreted_anyway = code.is_none() && policy::is_compiled(method);
+    let depth = if samples::record(thread) { FURTHEST } else { NEAREST };
+    let mut seen = SmallVec::<[(MethodRef, Option<&Code>, bool, f32); FURTHEST]>::new();
+    for (depth, (method, code)) in exec::activations(thread).take(depth).enumerate() {
         // Compiled code that is stopped at its entry leaves that to the interpreter.
-        if !seen.iter().any(|seen| seen.0 == method) && (depth == 0 || !is_interpreted_anyway) {
+        let is_left_behind = depth > 0 && code.is_none() && policy::is_compiled(method);
+        // The library's own methods are what contexts share.
+        let is_shared = depth > NEAREST && method.holder().loader.is_boot();
+        if !is_left_behind && !is_shared && !seen.iter().any(|seen| seen.0 == method) {
+            let credit = if depth < NEAREST { 1.0 } else { CONTEXT_SHARE };
             seen.push((method, code, code.is_none_or(compiled::is_current), credit));
         }
     }
@@ -133,16 +146,18 @@ pub fn sample(thread: &mut Thread) {
 impl Standings {
     /// An interpreted method earns credit too: one that is seldom called may still be where a hot context starts.
     fn credit(&mut self, method: MethodRef, code: Option<&Code>, credit: f32) {
+        let is_eager = vm().options.compiler.promotion == Promotion::Eager;
         let needed = match code.map(Code::tier) {
             Some(tier) if tier == Tier::Peak as u8 => return,
             None if !policy::may_compile(method) || policy::activity(method) < REPEATED => return,
-            _ if vm().options.compiler.promotion == Promotion::Eager => 0.0,
+            _ if is_eager => 0.0,
             Some(tier) if tier == Tier::Probing as u8 => PROBED,
             _ => WORTH_PROBING + WORTH_PROBING_SHARE * self.sampled,
         };
         let standing = self.methods.entry(method.word()).or_default();
         standing.credit += credit;
-        if standing.credit >= needed && !self.ripe.iter().any(|request| request.method == method) {
+        let is_due = standing.credit >= needed && (is_eager || self.sampled >= standing.since + PROBING_TIME);
+        if is_due && !self.ripe.iter().any(|request| request.method == method) {
             self.ripe.push(Request { method, loop_entry: code.and_then(Code::loop_entry), tier: Tier::Probing });
         }
     }
@@ -164,7 +179,7 @@ pub fn installed(method: MethodRef, tier: Tier) {
         standings.ripe.retain(|request| request.method != method);
         let standing = standings.methods.entry(method.word()).or_default();
         let rounds = standing.rounds + u32::from(tier == Tier::Probing);
-        *standing = Standing { rounds, lost_bets: standing.lost_bets, ..Standing::default() };
+        *standing = Standing { since: standings.sampled, rounds, lost_bets: standing.lost_bets, ..Standing::default() };
     }
 }
 

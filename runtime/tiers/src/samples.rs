@@ -1,4 +1,4 @@
-//! The tops of the stacks that running threads have lately had. They show which calls lead to hot dispatches.
+//! The stacks of the recent samples that were at dispatched calls. They show which calls lead to hot dispatches.
 
 use std::collections::VecDeque;
 
@@ -6,13 +6,13 @@ use parking_lot::Mutex;
 use tubruk_vm::{Thread, exec};
 
 const KEPT: usize = 512;
-const DEPTH: usize = 32;
+const DEPTH: usize = 40;
 
 /// Method words, which are only ever compared, with the position in each.
 pub type Stack = Vec<(u32, u32)>;
 
-/// Newest frame first, and whether that was being entered by a dispatched call.
-static SAMPLES: Mutex<VecDeque<(Stack, bool)>> = Mutex::new(VecDeque::new());
+/// Each has its newest frame first. Those of the other samples are empty.
+static STACKS: Mutex<VecDeque<Stack>> = Mutex::new(VecDeque::new());
 
 /// Tells whether the thread is entering a method from a call that has had several receivers.
 pub fn record(thread: &Thread) -> bool {
@@ -20,21 +20,19 @@ pub fn record(thread: &Thread) -> bool {
     let call = exec::frames(thread).nth(1).filter(|_| is_entry);
     let receivers = call.and_then(|call| exec::existing_code(call.method)?.profile().call(call.bci));
     let is_dispatch = receivers.is_some_and(|seen| seen.receivers.len() > 1);
-    let stack = exec::frames(thread).take(DEPTH).map(|frame| (frame.method.word(), frame.bci)).collect();
-    let mut samples = SAMPLES.lock();
-    samples.truncate(KEPT - 1);
-    samples.push_front((stack, is_dispatch));
+    let frames = exec::frames(thread).take(if is_dispatch { DEPTH } else { 0 });
+    let stack = frames.map(|frame| (frame.method.word(), frame.bci)).collect();
+    let mut stacks = STACKS.lock();
+    stacks.truncate(KEPT - 1);
+    stacks.push_front(stack);
     is_dispatch
 }
 
-/// The samples of dispatches that have `method`, from its newest activation inwards, and how many samples have it.
-pub fn dispatches_within(method: u32) -> (Vec<Stack>, usize) {
-    let (mut stacks, mut count) = (Vec::new(), 0);
-    for (stack, is_dispatch) in SAMPLES.lock().iter() {
-        if let Some(depth) = stack.iter().position(|frame| frame.0 == method) {
-            stacks.extend(is_dispatch.then(|| stack[..=depth].iter().rev().copied().collect()));
-            count += 1;
-        }
-    }
-    (stacks, count)
+/// The stacks that have `method`, from its newest activation inwards.
+pub fn dispatches_within(method: u32) -> Vec<Stack> {
+    let inside = |stack: &Stack| {
+        let depth = stack.iter().position(|frame| frame.0 == method)?;
+        Some(stack[..=depth].iter().rev().copied().collect())
+    };
+    STACKS.lock().iter().filter_map(inside).collect()
 }

@@ -43,8 +43,8 @@ impl Builder<'_, '_> {
             return Some(0.5);
         };
         match (taken, not_taken) {
-            (0, _) | (_, 0) if self.may_prune() => (taken != not_taken).then_some(f32::from(taken != 0)),
-            _ => Some(share(taken as f32, taken as f32 + not_taken as f32)),
+            (0.0, _) | (_, 0.0) if self.may_prune() => (taken != not_taken).then_some(f32::from(taken != 0.0)),
+            _ => Some(share(taken, taken + not_taken)),
         }
     }
 
@@ -152,7 +152,7 @@ impl Builder<'_, '_> {
         let cases: Vec<usize> = switch.cases().map(|case| case.1).chain([switch.default]).map(outcome_of).collect();
         let counts = self.switch_counts(&cases, targets.len());
         let prunes = counts.is_some() && self.may_prune();
-        let weight = |outcome: usize| counts.as_ref().map_or(1.0, |counts| counts[outcome] as f32);
+        let weight = |outcome: usize| counts.as_ref().map_or(1.0, |counts| counts[outcome]);
         // All the outcomes that are pruned share one successor.
         let destination = |outcome: usize| Some(outcome).filter(|&outcome| !prunes || weight(outcome) > 0.0);
         let mut successors = vec![destination(cases[cases.len() - 1])];

@@ -133,11 +133,11 @@ impl<'a> Builder<'a, '_> {
     fn call_by_profile(&mut self, call: &mut Call<'a>, family: Family, profile: &TypeProfile) -> Step {
         let receiver = call.arguments[0];
         let mut left = profile.total();
-        let complete = profile.others == 0 && self.may_guess();
+        let complete = profile.others == 0.0 && self.may_guess();
         let mut cases: SmallVec<[(ClassId, MethodId, f32); MAX_TESTS]> = SmallVec::new();
         for &(class, count) in &profile.classes {
             if self.is_instance(receiver, class) != Some(false) {
-                cases.extend(self.target(class, family).map(|method| (class, method, count as f32)));
+                cases.extend(self.target(class, family).map(|method| (class, method, count)));
             }
         }
         let mut untested = profile.classes.len();

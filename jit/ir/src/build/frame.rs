@@ -21,6 +21,8 @@ pub struct Frame<'a> {
     pub flow: Rc<Flow<'a>>,
     /// `None` in the first tier.
     pub context: Option<Context>,
+    /// It is inlined for the sake of hot dispatches further in.
+    pub specialises: bool,
     /// The positions of the present instruction and of the next.
     pub bci: u32,
     pub next: u32,
@@ -47,6 +49,7 @@ impl<'a> Frame<'a> {
             method,
             info,
             context: None,
+            specialises: false,
             bci: 0,
             next: 0,
             slots: vec![None; usize::from(flow.body.max_locals()) + 1],

@@ -21,8 +21,8 @@ const SMALL_SIZE: usize = 40;
 /// In nodes. Nothing at all is inlined past this.
 const FORCED_BUDGET: usize = 8000;
 const MAX_FORCED_DEPTH: usize = 60;
-/// A call leads to the root's hot dispatches if this share of the root's time is spent on those within it.
-const LEADS_TO_DISPATCH: f32 = 0.2;
+/// A call that runs less often than this in a millisecond costs nothing.
+const SELDOM: f32 = 2.0;
 
 struct Limits {
     /// The heat that a small callee needs, and that which one of up to `hot_size` bytes does.
@@ -43,16 +43,9 @@ const BY_FREQUENCY: Limits =
 /// Heat is in runs for each millisecond.
 const BY_RATE: Limits =
     Limits { warm: 20.0, hot: 150.0, hot_size: 500, soft_budget: 600, budget: 3000, large_code: 4000, depth: 24 };
-/// Heat is the share of the time.
-const BY_TIME: Limits = Limits {
-    warm: LEADS_TO_DISPATCH,
-    hot: LEADS_TO_DISPATCH,
-    hot_size: 600,
-    soft_budget: 3000,
-    budget: 3000,
-    large_code: u32::MAX,
-    depth: 24,
-};
+/// For a call that leads to hot dispatches, however seldom it runs itself.
+const FOR_CONTEXT: Limits =
+    Limits { warm: 0.0, hot: 0.0, hot_size: 600, soft_budget: 4000, budget: 4000, large_code: u32::MAX, depth: 24 };
 
 /// The verdicts that only the upper tiers give.
 const FREQUENT: &str = "frequent";
@@ -114,12 +107,16 @@ impl<'a> Builder<'a, '_> {
         }
         let depth = self.frames().filter(|frame| frame.info.inlining != Inlining::Forced).count();
         let call = Candidate { size, compiled_size: info.compiled_size, depth, informed };
-        let verdict = BY_FREQUENCY.admit(&call, frequency, self.size - self.earned_size);
-        let Some(site) = self.site(self.frame.bci).filter(|_| verdict.is_err()) else { return verdict };
-        BY_RATE.admit(&call, frequency * self.plan.entry_rate, self.size).map(|_| FREQUENT).or_else(|why| {
-            let share = if recursion == 0 { self.oracle.dispatch_share(site, method) } else { 0.0 };
-            BY_TIME.admit(&call, share, self.size).map(|_| SPECIALISES).map_err(|_| why)
-        })
+        let usual = BY_FREQUENCY.admit(&call, frequency, self.size - self.earned_size);
+        let Some(site) = self.site(self.frame.bci) else { return usual };
+        let rate = frequency * self.plan.entry_rate;
+        if recursion == 0 && self.oracle.leads_to_dispatch(site, method) && FOR_CONTEXT.admit(&call, 0.0, self.size).is_ok() {
+            return Ok(SPECIALISES);
+        }
+        if self.plan.has_seen_all && rate < SELDOM {
+            return Err("too seldom");
+        }
+        usual.or_else(|_| BY_RATE.admit(&call, rate, self.size).map(|_| FREQUENT))
     }
 
     /// Tells whether it has inlined the call.
@@ -133,7 +130,7 @@ impl<'a> Builder<'a, '_> {
         self.note_call(method, verdict.and_then(|why| flow.as_ref().map(|_| why).ok_or("not compilable here")));
         let Some(flow) = flow else { return false };
         let ordinary_size = self.size - self.earned_size;
-        self.inline(call, method, flow);
+        self.inline(call, method, flow, verdict == Ok(SPECIALISES));
         if matches!(verdict, Ok(FREQUENT | SPECIALISES)) {
             self.earned_size = self.size - ordinary_size;
         }
@@ -154,9 +151,10 @@ impl<'a> Builder<'a, '_> {
         types.eq(arguments.iter().map(|&argument| self.graph[argument].ty))
     }
 
-    fn inline(&mut self, call: &mut Call<'a>, method: MethodId, flow: Rc<Flow<'a>>) {
+    fn inline(&mut self, call: &mut Call<'a>, method: MethodId, flow: Rc<Flow<'a>>, specialises: bool) {
         let (info, frequency) = (self.oracle.method(method), self.frequency());
         let mut frame = Frame::new(method, info, flow, self.block());
+        frame.specialises = specialises;
         frame.context = self.site(self.frame.bci).map(|site| self.oracle.inlined_context(site, method));
         self.callers.push(replace(&mut self.frame, frame));
         let entered = self.receive(&call.arguments);

@@ -219,8 +219,8 @@ impl Builder<'_, '_> {
                     flow.body.range(block.start, block.end).last()
                 && let Some(counts) = self.branch_counts(bci)
             {
-                tests = tests.max(counts[0] as f32 + counts[1] as f32);
-                exits += counts[usize::from(found.members.contains(flow.blocks.index_of(target)))] as f32;
+                tests = tests.max(counts[0] + counts[1]);
+                exits += counts[usize::from(found.members.contains(flow.blocks.index_of(target)))];
             }
         }
         match self.frame.context {

@@ -6,16 +6,12 @@ use crate::oracle::TypeProfile;
 use crate::probe::{Probe, ProbeKind, Site, Tier};
 use crate::{Op, Reason, Ty, Value};
 
-/// A probe that has run less often than this tells nothing.
-const SIGNIFICANT: f32 = 20.0;
+/// What all callers have done counts as this many runs of a probe.
+const PRIOR: f32 = 0.25;
 /// What other callers do is ruled out for this one only if it should have happened this often by now.
 const CONVINCING: f32 = 200.0;
 /// A call that runs this often in a millisecond is worth another round of probing.
 const WORTH_PROBING: f32 = 200.0;
-
-fn total(counts: &[u32]) -> f32 {
-    counts.iter().map(|&count| count as f32).sum()
-}
 
 impl Builder<'_, '_> {
     /// `None` in the first tier.
@@ -28,31 +24,34 @@ impl Builder<'_, '_> {
         self.plan.tier == Tier::Peak && self.plan.trusts_contexts && !self.callers.is_empty()
     }
 
-    /// Prefers the counts of this context. Those have a zero only where it is safe to bet on.
-    fn prefer_own_counts(&mut self, bci: u32, counts: &mut [u32]) {
+    /// Blends in the counts of this context. A zero remains only where it is safe to bet on.
+    fn add_own_counts(&mut self, bci: u32, counts: &mut [f32]) {
         let own = self.site(bci).and_then(|site| self.oracle.context_counts(site));
-        let Some(own) = own.filter(|own| total(own) >= SIGNIFICANT && own.len() == counts.len()) else { return };
-        let (scale, bets) = (total(&own) / total(counts), self.bets_on_context());
+        let Some(own) = own.filter(|own| own.len() == counts.len() && own.iter().any(|&count| count > 0)) else {
+            return;
+        };
+        let (total, own_total): (f32, f32) = (counts.iter().sum(), own.iter().map(|&count| count as f32).sum());
         for (count, own) in counts.iter_mut().zip(own) {
-            let is_ruled_out = *count == 0 || bets && *count as f32 * scale >= CONVINCING;
-            *count = own.max((!is_ruled_out).into());
+            let share = *count / total.max(1.0);
+            let is_ruled_out = own == 0 && share * own_total >= CONVINCING && self.bets_on_context();
+            *count = if is_ruled_out { 0.0 } else { own as f32 + share * PRIOR };
         }
     }
 
     /// How often the branch was taken, and not taken.
-    pub(super) fn branch_counts(&mut self, bci: u32) -> Option<[u32; 2]> {
-        let mut counts = self.oracle.branch_counts(self.frame.method, bci)?;
-        self.prefer_own_counts(bci, &mut counts);
+    pub(super) fn branch_counts(&mut self, bci: u32) -> Option<[f32; 2]> {
+        let mut counts = self.oracle.branch_counts(self.frame.method, bci)?.map(|count| count as f32);
+        self.add_own_counts(bci, &mut counts);
         Some(counts)
     }
 
     /// The count of each outcome of a switch, given the outcome of each case and then that of the default.
-    pub(super) fn switch_counts(&mut self, outcome_of_case: &[usize], outcomes: usize) -> Option<Vec<u32>> {
-        let mut counts = vec![0u32; outcomes];
-        for (count, &outcome) in self.oracle.switch_counts(self.frame.method, self.frame.bci)?.iter().zip(outcome_of_case) {
-            counts[outcome] = counts[outcome].saturating_add(*count);
+    pub(super) fn switch_counts(&mut self, outcome_of_case: &[usize], outcomes: usize) -> Option<Vec<f32>> {
+        let mut counts = vec![0.0; outcomes];
+        for (&count, &outcome) in self.oracle.switch_counts(self.frame.method, self.frame.bci)?.iter().zip(outcome_of_case) {
+            counts[outcome] += count as f32;
         }
-        self.prefer_own_counts(self.frame.bci, &mut counts);
+        self.add_own_counts(self.frame.bci, &mut counts);
         Some(counts)
     }
 
@@ -85,7 +84,7 @@ impl Builder<'_, '_> {
     /// The classes that an object, which is not null, has had at the present instruction.
     pub(super) fn class_profile(&mut self, object: Value) -> Option<TypeProfile> {
         let shared = self.oracle.type_profile(self.frame.method, self.frame.bci);
-        let is_settled = |seen: &TypeProfile| seen.others == 0 && seen.classes.len() == 1;
+        let is_settled = |seen: &TypeProfile| seen.others == 0.0 && seen.classes.len() == 1;
         let Some(site) = self.site(self.frame.bci) else { return shared };
         if shared.as_ref().is_some_and(is_settled) && !self.has_failed(Reason::TypeProfile) {
             return shared;
@@ -95,13 +94,14 @@ impl Builder<'_, '_> {
             self.graph.append(self.block(), Op::CountClass(first), Ty::Void, &[class], None);
         }
         let own = self.oracle.context_classes(site);
-        self.wants_probes |= own.is_none() && self.frequency() * self.plan.entry_rate >= WORTH_PROBING;
-        let Some(mut own) = own.filter(|own| own.total() >= SIGNIFICANT) else { return shared };
+        let is_hot = self.frequency() * self.plan.entry_rate >= WORTH_PROBING;
+        self.wants_probes |= own.is_none() && (is_hot || self.frame.specialises);
+        let Some(mut own) = own.filter(|own| own.total() > 0.0) else { return shared };
         let covers = |seen: &TypeProfile| {
-            seen.others == 0 && seen.classes.iter().all(|seen| own.classes.iter().any(|own| own.0 == seen.0))
+            seen.others == 0.0 && seen.classes.iter().all(|seen| own.classes.iter().any(|own| own.0 == seen.0))
         };
         if !(shared.as_ref().is_some_and(covers) || own.total() >= CONVINCING * 2.0 && self.bets_on_context()) {
-            own.others = own.others.max(1);
+            own.others += PRIOR;
         }
         Some(own)
     }

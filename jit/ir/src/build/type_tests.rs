@@ -96,7 +96,7 @@ impl Builder<'_, '_> {
             && !info.is_final
             && self.is_instance(object, target).is_none()
             && self.may_guess()
-            && let Some(TypeProfile { classes, others: 0, .. }) = self.class_profile(object)
+            && let Some(TypeProfile { classes, others: 0.0, .. }) = self.class_profile(object)
             && let [(class, _)] = classes[..]
             && self.is_instance(object, class) != Some(false)
         {

@@ -302,8 +302,8 @@ impl Oracle<'static> for Mock {
         let mut dice = self.dice(method, bci)?;
         let mut names = ["java/lang/String", "java/lang/Integer", "java/util/ArrayList", "java/util/HashMap"];
         dice.shuffle(&mut names);
-        let classes = names[..dice.usize(..3)].iter().map(|name| (self.load(name).unwrap(), 500)).collect();
-        Some(TypeProfile { classes, others: dice.u32(..2) * 300, null_seen: dice.bool() })
+        let classes = names[..dice.usize(..3)].iter().map(|name| (self.load(name).unwrap(), 500.0)).collect();
+        Some(TypeProfile { classes, others: f32::from(dice.bool()) * 300.0, null_seen: dice.bool() })
     }
 
     fn has_thrown(&mut self, method: MethodId, bci: u32) -> bool {
@@ -323,7 +323,7 @@ impl Oracle<'static> for Mock {
 impl Contexts for Mock {
     fn plan(&self) -> Plan {
         let tier = [Tier::First, Tier::Probing, Tier::Peak][self.seed.unwrap_or(0) as usize % 3];
-        Plan { tier, entry_rate: 100.0, may_probe: false, trusts_contexts: true }
+        Plan { tier, entry_rate: 100.0, has_seen_all: true, may_probe: false, trusts_contexts: true }
     }
 
     fn root_context(&mut self, method: MethodId) -> Context {
@@ -334,8 +334,8 @@ impl Contexts for Mock {
         Context::new(callee.index())
     }
 
-    fn dispatch_share(&self, _: Site, _: MethodId) -> f32 {
-        0.0
+    fn leads_to_dispatch(&self, _: Site, _: MethodId) -> bool {
+        false
     }
 
     fn context_counts(&mut self, site: Site) -> Option<Vec<u32>> {

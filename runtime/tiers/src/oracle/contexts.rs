@@ -10,15 +10,14 @@ use super::VmOracle;
 use crate::contexts::{self, Place, Seen, Step};
 use crate::samples::{self, Stack};
 
-/// Fewer samples of the root than this say nothing of where its time goes.
-const SIGNIFICANT_SAMPLES: usize = 3;
+/// This many of the recent samples make dispatches hot.
+const SIGNIFICANT_SAMPLES: usize = 2;
 
 pub struct Activations {
     plan: Plan,
     all: PrimaryMap<Context, Activation>,
-    /// The root's samples that were at dispatched calls, and the number of all of them.
+    /// The root's samples that were at dispatched calls.
     stacks: Vec<Stack>,
-    sample_count: usize,
 }
 
 struct Activation {
@@ -31,7 +30,7 @@ struct Activation {
 
 impl Activations {
     pub fn new(plan: Plan) -> Activations {
-        Activations { plan, all: PrimaryMap::new(), stacks: Vec::new(), sample_count: 0 }
+        Activations { plan, all: PrimaryMap::new(), stacks: Vec::new() }
     }
 
     /// The call that leads to each context after the root.
@@ -57,8 +56,8 @@ impl Contexts for VmOracle<'_> {
     }
 
     fn root_context(&mut self, method: MethodId) -> Context {
-        let (method, Activations { all, stacks, sample_count, .. }) = (self.symbols.methods[method].word(), &mut self.activations);
-        (*stacks, *sample_count) = samples::dispatches_within(method);
+        let (method, Activations { all, stacks, .. }) = (self.symbols.methods[method].word(), &mut self.activations);
+        *stacks = samples::dispatches_within(method);
         all.clear();
         let (step, places) = (Step { caller: 0, bci: 0, method }, contexts::follow(&[], 0, method));
         all.push(Activation { step, depth: 0, places, stacks: (0..stacks.len()).collect() })
@@ -76,12 +75,10 @@ impl Contexts for VmOracle<'_> {
         activations.all.push(activation)
     }
 
-    fn dispatch_share(&self, site: Site, callee: MethodId) -> f32 {
-        let (callee, total) = (self.symbols.methods[callee].word(), self.activations.sample_count);
-        if total < SIGNIFICANT_SAMPLES {
-            return 0.0;
-        }
-        self.activations.stacks_through(site, callee).count() as f32 / total as f32
+    fn leads_to_dispatch(&self, site: Site, callee: MethodId) -> bool {
+        let (callee, activations) = (self.symbols.methods[callee].word(), &self.activations);
+        activations.stacks_through(site, callee).count() >= SIGNIFICANT_SAMPLES
+            || contexts::led_to_dispatch(&activations.all[site.context].places, site.bci, callee)
     }
 
     fn context_counts(&mut self, site: Site) -> Option<Vec<u32>> {

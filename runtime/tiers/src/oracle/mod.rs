@@ -98,13 +98,14 @@ impl<'t> VmOracle<'t> {
 
     /// For class words, with their counts, that have been read from a profile since the last poll.
     fn profile_of(&mut self, seen: impl Iterator<Item = (u32, u32)>, total: u32) -> TypeProfile {
-        let mut profile = TypeProfile { others: total, ..TypeProfile::default() };
+        let (mut profile, mut others) = (TypeProfile::default(), total);
         for (word, count) in seen {
             // SAFETY: a collection takes the classes that it unloads out of the profiles.
-            profile.classes.push((self.class_id(unsafe { Class::from_word(word) }), count.max(1)));
-            profile.others = profile.others.saturating_sub(count);
+            profile.classes.push((self.class_id(unsafe { Class::from_word(word) }), count.max(1) as f32));
+            others = others.saturating_sub(count);
         }
-        profile.classes.sort_by_key(|seen| std::cmp::Reverse(seen.1));
+        profile.classes.sort_by(|a, b| b.1.total_cmp(&a.1));
+        profile.others = others as f32;
         profile
     }
 
