@@ -185,6 +185,7 @@ impl Records {
         let metadata = Metadata {
             loop_entry: graph.loop_entry,
             tier: graph.tier as u8,
+            loops_over_dispatch: graph.loops_over_dispatch,
             homes: layout.stackslots[slot].offset as i32 - layout.frame_to_fp_offset as i32,
             saved_registers: saved_registers(code),
             sites: self.placed_sites(code),

@@ -77,6 +77,8 @@ pub struct Graph {
     pub tier: Tier,
     /// By their counters.
     pub probes: Vec<Probe>,
+    /// A loop has a call whose receivers differ, at least from one caller to the next.
+    pub loops_over_dispatch: bool,
     pub entry: Block,
     pub nodes: PrimaryMap<Value, Node>,
     pub blocks: PrimaryMap<Block, BlockData>,
@@ -96,6 +98,7 @@ impl Graph {
             loop_entry,
             tier: Tier::First,
             probes: Vec::new(),
+            loops_over_dispatch: false,
             entry,
             nodes: PrimaryMap::new(),
             blocks,

@@ -69,7 +69,7 @@ pub struct MethodInfo<'a> {
     pub is_system: bool,
     /// `Reflection.getCallerClass` looks past its frames.
     pub is_reflection: bool,
-    /// The size in bytes of its own machine code, or zero.
+    /// The size in bytes of its first tier's machine code, or zero.
     pub compiled_size: u32,
     /// What the runtime runs in its place.
     pub kernel: Option<tubruk_abi::KernelCall>,

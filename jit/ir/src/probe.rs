@@ -12,7 +12,9 @@ pub trait Contexts {
     fn inlined_context(&mut self, site: Site, callee: MethodId) -> Context;
     /// Whether much time goes into calls with several receivers within this call, or would if it were not inlined.
     fn leads_to_dispatch(&self, site: Site, callee: MethodId) -> bool;
-    /// What a probe has counted at a branch or a switch. `None` if it has had none.
+    /// Whether the root's own code has had a probe here. If not, the answers below come from a callee's.
+    fn was_probed(&self, site: Site) -> bool;
+    /// What a probe has counted at a branch or a switch.
     fn context_counts(&mut self, site: Site) -> Option<Vec<u32>>;
     /// The same for the classes at a call or a type test.
     fn context_classes(&mut self, site: Site) -> Option<TypeProfile>;

@@ -110,6 +110,10 @@ impl Code {
         self.metadata.tier
     }
 
+    pub fn loops_over_dispatch(&self) -> bool {
+        self.metadata.loops_over_dispatch
+    }
+
     pub fn saved_registers(&self) -> &[SavedRegister] {
         &self.metadata.saved_registers
     }

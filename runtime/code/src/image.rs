@@ -45,6 +45,8 @@ pub struct Metadata {
     /// The loop header at which on-stack replacement enters this code.
     pub loop_entry: Option<u32>,
     pub tier: u8,
+    /// A loop has a call whose receivers may depend on the caller.
+    pub loops_over_dispatch: bool,
     /// The offset of home slot 0 from the frame pointer. A home takes 8 bytes, and the rest follow upwards.
     pub homes: i32,
     pub saved_registers: Box<[SavedRegister]>,

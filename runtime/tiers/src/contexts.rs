@@ -31,7 +31,7 @@ pub struct Step {
 /// A context in the tree of one root.
 #[derive(Clone, Copy)]
 pub struct Place {
-    root: u32,
+    pub root: u32,
     context: Number,
 }
 
@@ -149,12 +149,14 @@ impl Tree {
         }
         for &probe in probes {
             if probe.kind == ProbeKind::Entries {
-                self.usage.entries = self.usage.entries / 2.0 + counters[probe.first as usize].load(Relaxed).max(1) as f32;
+                self.usage.entries =
+                    self.usage.entries / 2.0 + counters[probe.first as usize].load(Relaxed).max(1) as f32;
                 continue;
             }
             let key = (numbers[probe.site.context.as_u32() as usize], probe.site.bci);
             let mut seen = Seen::read(counters, probe);
-            if matches!(&seen, Seen::Classes(all) if all.iter().map(|it| it.1 as f32).sum::<f32>() >= HOT_DISPATCH * duration) {
+            if matches!(&seen, Seen::Classes(all) if all.iter().map(|it| it.1 as f32).sum::<f32>() >= HOT_DISPATCH * duration)
+            {
                 let caller = |&context: &Number| Some(steps[context.checked_sub(1)? as usize].caller);
                 let path = std::iter::successors(Some(probe.site.context.as_u32()), caller);
                 self.dispatching.extend(path.map(|context| numbers[context as usize]));
@@ -174,7 +176,8 @@ impl Seen {
         }
         let mut classes = SmallVec::new();
         for row in rows(counters, probe) {
-            let [class, count, changes] = [row::CLASS, row::COUNT, row::CHANGES].map(|at| row[at as usize].load(Relaxed));
+            let [class, count, changes] =
+                [row::CLASS, row::COUNT, row::CHANGES].map(|at| row[at as usize].load(Relaxed));
             // Most changes away from a row's commonest class are followed by one back.
             let strangers = (changes / 2).min(count);
             add_class(&mut classes, class, count - strangers);

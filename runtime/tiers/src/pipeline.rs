@@ -1,9 +1,9 @@
 //! One compilation: from bytecode to installed code.
 
 use std::error::Error;
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use tubruk_codegen::Backend;
@@ -93,7 +93,7 @@ impl Pipeline {
                     let started = promotion::sampled_time();
                     contexts::add_probes(request.method.word(), Probes { counters, probes, steps, started });
                 }
-                promotion::installed(request.method, request.tier);
+                promotion::installed(request.method, &code);
                 events::compiled(request, &code, start.elapsed());
             }
             Err(InstallError::Outdated) => events::outdated(id, request),

@@ -108,7 +108,8 @@ pub fn tick(thread: &mut Thread) -> Instant {
     let standings = &mut *STANDINGS.lock();
     let grown = if asked == 0 { IDLE_INTERVAL.min(standings.interval * 9 / 8) } else { standings.interval * 65 / 64 };
     standings.interval = if asked == 0 { grown } else { grown.min(LONGEST_INTERVAL) };
-    let wait = if vm().options.compiler.promotion == Promotion::Eager { SHORTEST_INTERVAL / 10 } else { standings.interval };
+    let wait =
+        if vm().options.compiler.promotion == Promotion::Eager { SHORTEST_INTERVAL / 10 } else { standings.interval };
     *standings.next_sample.insert(now + wait.max(INTERVAL_PER_THREAD * threads as u32))
 }
 
@@ -149,7 +150,8 @@ impl Standings {
         let is_eager = vm().options.compiler.promotion == Promotion::Eager;
         let needed = match code.map(Code::tier) {
             Some(tier) if tier == Tier::Peak as u8 => return,
-            None if !policy::may_compile(method) || policy::activity(method) < REPEATED => return,
+            None if !policy::may_compile(method) || exec::kernel(method).is_some() => return,
+            None if policy::activity(method) < REPEATED => return,
             _ if is_eager => 0.0,
             Some(tier) if tier == Tier::Probing as u8 => PROBED,
             _ => WORTH_PROBING + WORTH_PROBING_SHARE * self.sampled,
@@ -173,13 +175,15 @@ pub fn take_ripest() -> Option<Request> {
     (!request.method.state().compiled.is_queued.swap(true, Relaxed)).then_some(request)
 }
 
-pub fn installed(method: MethodRef, tier: Tier) {
-    let standings = &mut *STANDINGS.lock();
-    if tier != Tier::First {
+pub fn installed(method: MethodRef, code: &Code) {
+    if code.tier() != Tier::First as u8 {
+        let standings = &mut *STANDINGS.lock();
         standings.ripe.retain(|request| request.method != method);
         let standing = standings.methods.entry(method.word()).or_default();
-        let rounds = standing.rounds + u32::from(tier == Tier::Probing);
+        let rounds = standing.rounds + u32::from(code.tier() == Tier::Probing as u8);
         *standing = Standing { since: standings.sampled, rounds, lost_bets: standing.lost_bets, ..Standing::default() };
+    } else if code.loop_entry().is_none() {
+        method.state().compiled.first_size.store(code.size() as u32, Relaxed);
     }
 }
 

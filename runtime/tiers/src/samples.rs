@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use parking_lot::Mutex;
+use tubruk_code::Code;
 use tubruk_vm::{Thread, exec};
 
 const KEPT: usize = 512;
@@ -14,12 +15,13 @@ pub type Stack = Vec<(u32, u32)>;
 /// Each has its newest frame first. Those of the other samples are empty.
 static STACKS: Mutex<VecDeque<Stack>> = Mutex::new(VecDeque::new());
 
-/// Tells whether the thread is entering a method from a call that has had several receivers.
+/// Tells whether the thread is at a call that has had several receivers, or in a loop with one.
 pub fn record(thread: &Thread) -> bool {
-    let is_entry = exec::activations(thread).next().is_some_and(|(_, code)| code.is_none());
-    let call = exec::frames(thread).nth(1).filter(|_| is_entry);
+    let newest = exec::activations(thread).next().and_then(|(_, code)| code);
+    let call = exec::frames(thread).nth(1).filter(|_| newest.is_none());
     let receivers = call.and_then(|call| exec::existing_code(call.method)?.profile().call(call.bci));
-    let is_dispatch = receivers.is_some_and(|seen| seen.receivers.len() > 1);
+    let is_dispatch =
+        receivers.is_some_and(|seen| seen.receivers.len() > 1) || newest.is_some_and(Code::loops_over_dispatch);
     let frames = exec::frames(thread).take(if is_dispatch { DEPTH } else { 0 });
     let stack = frames.map(|frame| (frame.method.word(), frame.bci)).collect();
     let mut stacks = STACKS.lock();

@@ -2,6 +2,7 @@
 
 use super::checks::RARE;
 use super::merge::Edge;
+use super::profile::Counts;
 use super::{Builder, Ended, Step};
 use crate::analysis::fold::Test;
 use crate::{Op, Reason, Relation, Ty, Value};
@@ -39,11 +40,13 @@ impl Builder<'_, '_> {
 
     /// The share of the present branch's runs in which it is taken. It is 0 or 1 only if the other side is to be pruned.
     fn taken_share(&mut self) -> Option<f32> {
-        let Some([taken, not_taken]) = self.branch_counts(self.frame.bci) else {
+        let Some(Counts { counts: [taken, not_taken], is_bet }) = self.branch_counts(self.frame.bci) else {
             return Some(0.5);
         };
         match (taken, not_taken) {
-            (0.0, _) | (_, 0.0) if self.may_prune() => (taken != not_taken).then_some(f32::from(taken != 0.0)),
+            (0.0, _) | (_, 0.0) if is_bet || self.may_prune() => {
+                (taken != not_taken).then_some(f32::from(taken != 0.0))
+            }
             _ => Some(share(taken, taken + not_taken)),
         }
     }
@@ -151,8 +154,8 @@ impl Builder<'_, '_> {
         };
         let cases: Vec<usize> = switch.cases().map(|case| case.1).chain([switch.default]).map(outcome_of).collect();
         let counts = self.switch_counts(&cases, targets.len());
-        let prunes = counts.is_some() && self.may_prune();
-        let weight = |outcome: usize| counts.as_ref().map_or(1.0, |counts| counts[outcome]);
+        let prunes = counts.as_ref().is_some_and(|seen| seen.is_bet || self.may_prune());
+        let weight = |outcome: usize| counts.as_ref().map_or(1.0, |seen| seen.counts[outcome]);
         // All the outcomes that are pruned share one successor.
         let destination = |outcome: usize| Some(outcome).filter(|&outcome| !prunes || weight(outcome) > 0.0);
         let mut successors = vec![destination(cases[cases.len() - 1])];

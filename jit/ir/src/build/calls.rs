@@ -133,7 +133,7 @@ impl<'a> Builder<'a, '_> {
     fn call_by_profile(&mut self, call: &mut Call<'a>, family: Family, profile: &TypeProfile) -> Step {
         let receiver = call.arguments[0];
         let mut left = profile.total();
-        let complete = profile.others == 0.0 && self.may_guess();
+        let complete = profile.others == 0.0;
         let mut cases: SmallVec<[(ClassId, MethodId, f32); MAX_TESTS]> = SmallVec::new();
         for &(class, count) in &profile.classes {
             if self.is_instance(receiver, class) != Some(false) {

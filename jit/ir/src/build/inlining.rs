@@ -34,18 +34,44 @@ struct Limits {
     budget: usize,
     /// A callee whose own machine code is larger gains little from being copied.
     large_code: u32,
+    /// How many times hotter a call seems, and smaller its callee's code, if it is passed a new object.
+    escape_bonus: f32,
     depth: usize,
 }
 
 /// Heat is in runs for each entry to the root.
-const BY_FREQUENCY: Limits =
-    Limits { warm: 0.02, hot: 0.3, hot_size: 325, soft_budget: 300, budget: 1200, large_code: 1800, depth: 12 };
+const BY_FREQUENCY: Limits = Limits {
+    warm: 0.02,
+    hot: 0.3,
+    hot_size: 325,
+    soft_budget: 300,
+    budget: 1200,
+    large_code: 1800,
+    escape_bonus: 2.0,
+    depth: 12,
+};
 /// Heat is in runs for each millisecond.
-const BY_RATE: Limits =
-    Limits { warm: 20.0, hot: 150.0, hot_size: 500, soft_budget: 600, budget: 3000, large_code: 4000, depth: 24 };
+const BY_RATE: Limits = Limits {
+    warm: 20.0,
+    hot: 150.0,
+    hot_size: 500,
+    soft_budget: 600,
+    budget: 3000,
+    large_code: 3000,
+    escape_bonus: 4.0,
+    depth: 24,
+};
 /// For a call that leads to hot dispatches, however seldom it runs itself.
-const FOR_CONTEXT: Limits =
-    Limits { warm: 0.0, hot: 0.0, hot_size: 600, soft_budget: 4000, budget: 4000, large_code: u32::MAX, depth: 24 };
+const FOR_CONTEXT: Limits = Limits {
+    warm: 0.0,
+    hot: 0.0,
+    hot_size: 600,
+    soft_budget: 4000,
+    budget: 4000,
+    large_code: u32::MAX,
+    escape_bonus: 1.0,
+    depth: 24,
+};
 
 /// The verdicts that only the upper tiers give.
 const FREQUENT: &str = "frequent";
@@ -63,11 +89,12 @@ struct Candidate {
 impl Limits {
     fn admit(&self, call: &Candidate, heat: f32, nodes: usize) -> Verdict {
         let pressure = (nodes as f32 / self.soft_budget as f32).max(1.0).powi(2);
-        let heat = heat / pressure * if call.informed { 2.0 } else { 1.0 };
+        let bonus = if call.informed { self.escape_bonus } else { 1.0 };
+        let heat = heat / pressure * bonus;
         match call.size {
             _ if call.depth > self.depth => Err("too deep"),
             _ if nodes > self.budget => Err("the graph is full"),
-            _ if call.compiled_size >> u32::from(call.informed) > self.large_code => Err("its machine code is large"),
+            _ if call.compiled_size as f32 / bonus > self.large_code as f32 => Err("its machine code is large"),
             size if size <= SMALL_SIZE => unless_cold(heat >= self.warm, "small"),
             size if size <= self.hot_size => unless_cold(heat >= self.hot, "hot"),
             _ => Err("too large"),
@@ -110,7 +137,10 @@ impl<'a> Builder<'a, '_> {
         let usual = BY_FREQUENCY.admit(&call, frequency, self.size - self.earned_size);
         let Some(site) = self.site(self.frame.bci) else { return usual };
         let rate = frequency * self.plan.entry_rate;
-        if recursion == 0 && self.oracle.leads_to_dispatch(site, method) && FOR_CONTEXT.admit(&call, 0.0, self.size).is_ok() {
+        if recursion == 0
+            && self.oracle.leads_to_dispatch(site, method)
+            && FOR_CONTEXT.admit(&call, 0.0, self.size).is_ok()
+        {
             return Ok(SPECIALISES);
         }
         if self.plan.has_seen_all && rate < SELDOM {

@@ -3,6 +3,7 @@
 use super::flow::BytecodeLoop;
 use super::frame::{Header, type_of};
 use super::merge::Edge;
+use super::profile::Counts;
 use super::{Builder, Ended, Step};
 use crate::{Alias, Bailout, Fence, FrameState, Op, Resume, Ty, Value};
 use std::mem::take;
@@ -217,7 +218,7 @@ impl Builder<'_, '_> {
             if block.successors.iter().any(|&next| !found.members.contains(next as usize))
                 && let Some((bci, Instruction::If { target, .. } | Instruction::IfCompare { target, .. })) =
                     flow.body.range(block.start, block.end).last()
-                && let Some(counts) = self.branch_counts(bci)
+                && let Some(Counts { counts, .. }) = self.branch_counts(bci)
             {
                 tests = tests.max(counts[0] + counts[1]);
                 exits += counts[usize::from(found.members.contains(flow.blocks.index_of(target)))];

@@ -34,6 +34,8 @@ use tubruk_classfile::Mutf8;
 
 /// A method whose code has been discarded this often is compiled without betting on paths being dead.
 const CAUTION_AFTER: u32 = 6;
+/// The same in the upper tiers, whose methods are worth more compilations.
+const UPPER_CAUTION_AFTER: u32 = 24;
 
 /// Control does not go on from here: the path has deoptimised, thrown or jumped.
 struct Ended;
@@ -93,7 +95,8 @@ pub fn build<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, loop_entry: Opti
             frame,
             callers: Vec::new(),
             flows: FxHashMap::default(),
-            cautious: oracle.deoptimizations(method) >= CAUTION_AFTER,
+            cautious: oracle.deoptimizations(method)
+                >= if plan.tier == Tier::First { CAUTION_AFTER } else { UPPER_CAUTION_AFTER },
             plan,
             probed: FxHashMap::default(),
             wants_probes: false,

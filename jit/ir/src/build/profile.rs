@@ -4,7 +4,7 @@
 use super::Builder;
 use crate::oracle::TypeProfile;
 use crate::probe::{Probe, ProbeKind, Site, Tier};
-use crate::{Op, Reason, Ty, Value};
+use crate::{Op, Ty, Value};
 
 /// What all callers have done counts as this many runs of a probe.
 const PRIOR: f32 = 0.25;
@@ -12,6 +12,14 @@ const PRIOR: f32 = 0.25;
 const CONVINCING: f32 = 200.0;
 /// A call that runs this often in a millisecond is worth another round of probing.
 const WORTH_PROBING: f32 = 200.0;
+/// A call that runs this often for each entry to the root is in a loop.
+const IN_LOOP: f32 = 4.0;
+
+pub struct Counts<T> {
+    pub counts: T,
+    /// What has no count is ruled out for this context, even if that bet has failed in another.
+    pub is_bet: bool,
+}
 
 impl Builder<'_, '_> {
     /// `None` in the first tier.
@@ -19,40 +27,43 @@ impl Builder<'_, '_> {
         self.frame.context.map(|context| Site { context, bci })
     }
 
-    /// Whether a path may be pruned although other callers take it.
-    fn bets_on_context(&self) -> bool {
-        self.plan.tier == Tier::Peak && self.plan.trusts_contexts && !self.callers.is_empty()
+    /// Whether the code may bet against what has happened before, since it has not while the root was probed.
+    fn bets_on_probes(&self) -> bool {
+        self.plan.tier == Tier::Peak && self.plan.trusts_contexts
     }
 
-    /// Blends in the counts of this context. A zero remains only where it is safe to bet on.
-    fn add_own_counts(&mut self, bci: u32, counts: &mut [f32]) {
+    /// Blends in the counts of this context. Tells whether those rule out an outcome that other callers have.
+    fn add_own_counts(&mut self, bci: u32, counts: &mut [f32]) -> bool {
         let own = self.site(bci).and_then(|site| self.oracle.context_counts(site));
         let Some(own) = own.filter(|own| own.len() == counts.len() && own.iter().any(|&count| count > 0)) else {
-            return;
+            return false;
         };
         let (total, own_total): (f32, f32) = (counts.iter().sum(), own.iter().map(|&count| count as f32).sum());
+        let (may_bet, mut bets) = (self.bets_on_probes() && !self.callers.is_empty(), false);
         for (count, own) in counts.iter_mut().zip(own) {
             let share = *count / total.max(1.0);
-            let is_ruled_out = own == 0 && share * own_total >= CONVINCING && self.bets_on_context();
+            let is_ruled_out = may_bet && own == 0 && share * own_total >= CONVINCING;
             *count = if is_ruled_out { 0.0 } else { own as f32 + share * PRIOR };
+            bets |= is_ruled_out;
         }
+        bets
     }
 
     /// How often the branch was taken, and not taken.
-    pub(super) fn branch_counts(&mut self, bci: u32) -> Option<[f32; 2]> {
+    pub(super) fn branch_counts(&mut self, bci: u32) -> Option<Counts<[f32; 2]>> {
         let mut counts = self.oracle.branch_counts(self.frame.method, bci)?.map(|count| count as f32);
-        self.add_own_counts(bci, &mut counts);
-        Some(counts)
+        Some(Counts { is_bet: self.add_own_counts(bci, &mut counts), counts })
     }
 
     /// The count of each outcome of a switch, given the outcome of each case and then that of the default.
-    pub(super) fn switch_counts(&mut self, outcome_of_case: &[usize], outcomes: usize) -> Option<Vec<f32>> {
+    pub(super) fn switch_counts(&mut self, outcome_of_case: &[usize], outcomes: usize) -> Option<Counts<Vec<f32>>> {
         let mut counts = vec![0.0; outcomes];
-        for (&count, &outcome) in self.oracle.switch_counts(self.frame.method, self.frame.bci)?.iter().zip(outcome_of_case) {
+        for (&count, &outcome) in
+            self.oracle.switch_counts(self.frame.method, self.frame.bci)?.iter().zip(outcome_of_case)
+        {
             counts[outcome] += count as f32;
         }
-        self.add_own_counts(self.frame.bci, &mut counts);
-        Some(counts)
+        Some(Counts { is_bet: self.add_own_counts(self.frame.bci, &mut counts), counts })
     }
 
     /// Counts, in probing code, that the present instruction goes on by this one of its `outcomes`.
@@ -81,26 +92,31 @@ impl Builder<'_, '_> {
         }))
     }
 
-    /// The classes that an object, which is not null, has had at the present instruction.
+    /// The classes that an object, which is not null, has had at the present instruction. It has no `others` only if
+    /// the code may bet on that.
     pub(super) fn class_profile(&mut self, object: Value) -> Option<TypeProfile> {
-        let shared = self.oracle.type_profile(self.frame.method, self.frame.bci);
         let is_settled = |seen: &TypeProfile| seen.others == 0.0 && seen.classes.len() == 1;
-        let Some(site) = self.site(self.frame.bci) else { return shared };
-        if shared.as_ref().is_some_and(is_settled) && !self.has_failed(Reason::TypeProfile) {
+        let mut shared = self.oracle.type_profile(self.frame.method, self.frame.bci);
+        if let Some(shared) = shared.as_mut().filter(|_| !self.may_guess()) {
+            shared.others += PRIOR;
+        }
+        if shared.as_ref().is_some_and(is_settled) {
             return shared;
         }
+        self.graph.loops_over_dispatch |= self.frequency() >= IN_LOOP;
+        let Some(site) = self.site(self.frame.bci) else { return shared };
         if let Some(first) = self.probe(ProbeKind::Classes) {
             let class = self.class_of(object);
             self.graph.append(self.block(), Op::CountClass(first), Ty::Void, &[class], None);
         }
         let own = self.oracle.context_classes(site);
-        let is_hot = self.frequency() * self.plan.entry_rate >= WORTH_PROBING;
-        self.wants_probes |= own.is_none() && (is_hot || self.frame.specialises);
+        let is_hot = self.frequency() * self.plan.entry_rate >= WORTH_PROBING || self.frame.specialises;
+        self.wants_probes |= is_hot && !self.oracle.was_probed(site) && !own.as_ref().is_some_and(is_settled);
         let Some(mut own) = own.filter(|own| own.total() > 0.0) else { return shared };
-        let covers = |seen: &TypeProfile| {
-            seen.others == 0.0 && seen.classes.iter().all(|seen| own.classes.iter().any(|own| own.0 == seen.0))
-        };
-        if !(shared.as_ref().is_some_and(covers) || own.total() >= CONVINCING * 2.0 && self.bets_on_context()) {
+        let has_all =
+            |seen: &TypeProfile| seen.classes.iter().all(|seen| own.classes.iter().any(|own| own.0 == seen.0));
+        let is_covered = shared.as_ref().is_some_and(|seen| seen.others < 1.0 && has_all(seen));
+        if !(self.bets_on_probes() && own.total() >= CONVINCING && (is_covered || !self.callers.is_empty())) {
             own.others += PRIOR;
         }
         Some(own)

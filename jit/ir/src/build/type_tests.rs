@@ -95,7 +95,6 @@ impl Builder<'_, '_> {
         if info.display_offset.is_none()
             && !info.is_final
             && self.is_instance(object, target).is_none()
-            && self.may_guess()
             && let Some(TypeProfile { classes, others: 0.0, .. }) = self.class_profile(object)
             && let [(class, _)] = classes[..]
             && self.is_instance(object, class) != Some(false)

@@ -338,6 +338,10 @@ impl Contexts for Mock {
         false
     }
 
+    fn was_probed(&self, _: Site) -> bool {
+        true
+    }
+
     fn context_counts(&mut self, site: Site) -> Option<Vec<u32>> {
         self.branch_counts(MethodId::new(site.context.index()), site.bci | 1 << 30).map(Vec::from)
     }

@@ -81,6 +81,13 @@ impl Contexts for VmOracle<'_> {
             || contexts::led_to_dispatch(&activations.all[site.context].places, site.bci, callee)
     }
 
+    fn was_probed(&self, site: Site) -> bool {
+        let all = &self.activations.all;
+        let root = all.values().next().map_or(0, |root| root.step.method);
+        let own = all[site.context].places.first().filter(|place| place.root == root);
+        contexts::seen(own.copied().as_slice(), site.bci).is_some()
+    }
+
     fn context_counts(&mut self, site: Site) -> Option<Vec<u32>> {
         let Seen::Outcomes(counts) = self.activations.seen(site)? else { return None };
         Some(counts)

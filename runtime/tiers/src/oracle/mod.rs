@@ -5,6 +5,8 @@ mod observer;
 mod symbols;
 mod traits;
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tubruk_abi::ShapeKind;
@@ -42,7 +44,18 @@ impl<'t> VmOracle<'t> {
     pub fn new(thread: &'t mut Thread, watch: Watch, plan: Plan) -> Self {
         let activations = contexts::Activations::new(plan);
         let (symbols, methods, classes, profiles, named_classes, unique_targets, assumed) = Default::default();
-        VmOracle { thread, watch, activations, symbols, methods, classes, profiles, named_classes, unique_targets, assumed }
+        VmOracle {
+            thread,
+            watch,
+            activations,
+            symbols,
+            methods,
+            classes,
+            profiles,
+            named_classes,
+            unique_targets,
+            assumed,
+        }
     }
 
     /// Also gives the call that leads to each context after the root.
@@ -164,7 +177,7 @@ impl Oracle<'static> for VmOracle<'_> {
             is_system: method.holder().loader.is_boot(),
             is_reflection: traits::is_reflection_frame(method),
             kernel: tubruk_vm::exec::kernel(method).map(|kernel| kernel.call),
-            compiled_size: compiled::current_code(self.thread, method).map_or(0, |code| code.size() as u32),
+            compiled_size: method.existing_state().map_or(0, |state| state.compiled.first_size.load(Relaxed)),
         };
         *self.methods[id].insert(info)
     }

@@ -8,12 +8,14 @@ use parking_lot::Mutex;
 /// Dropped when the method is unloaded.
 #[derive(Default)]
 pub struct MethodState {
-    /// How many budgets the interpreter has spent. This and the next four are the compiler's to keep.
+    /// How many budgets the interpreter has spent. This and the next five are the compiler's to keep.
     pub budgets: AtomicU32,
     /// How many budgets have ended in loops that no compiled code could take over.
     pub loop_budgets: AtomicU32,
     /// When the method was first called, in milliseconds from the VM's start, wrapping.
     pub first_call_time: AtomicU32,
+    /// The bytes of machine code that the first tier last made of it.
+    pub first_size: AtomicU32,
     /// A compilation is waiting or under way.
     pub is_queued: AtomicBool,
     pub is_refused: AtomicBool,

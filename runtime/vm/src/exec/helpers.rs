@@ -173,12 +173,13 @@ fn leaf(leaf: Leaf) -> usize {
         dividend % divisor
     }
     extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
-        // Scripting languages keep their integers in doubles.
-        let (a, b) = (dividend as u64, divisor as u64);
-        if a as f64 == dividend && b as f64 == divisor && a.min(b) > 0 && a.max(b) < 1 << f64::MANTISSA_DIGITS {
-            return (a % b) as f64;
+        let (a, b) = (dividend.abs(), divisor.abs());
+        if !(a / b < (1u64 << (f64::MANTISSA_DIGITS - 1)) as f64 && b.is_finite()) {
+            return dividend % divisor;
         }
-        dividend % divisor
+        // The quotient is right or one too large, and the fused product leaves the difference exact.
+        let rest = (-((a / b) as i64 as f64)).mul_add(b, a);
+        (if rest < 0.0 { rest + b } else { rest }).copysign(dividend)
     }
     unsafe extern "C" fn copy_references(destination: usize, source: usize, count: usize) {
         // SAFETY: generated code has checked both ranges.

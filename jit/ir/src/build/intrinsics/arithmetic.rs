@@ -2,8 +2,8 @@
 
 use super::Expansion;
 use crate::analysis::fold::Test;
-use crate::build::frame::type_of;
 use crate::build::calls::Call;
+use crate::build::frame::type_of;
 use crate::build::{Builder, Step};
 use crate::{Binary, Constant, Op, Reason, Relation, Ty, Unary, Value};
 

@@ -41,7 +41,8 @@ impl Builder<'_, '_> {
         match (array, &call.arguments.clone()[..]) {
             (Array::Copy, &[source, from, target, to, count]) if is_hot => match self.array_type(source) {
                 Some((element, storage))
-                    if source == target || storage != Storage::Ref && self.array_type(target) == Some((element, storage)) =>
+                    if source == target
+                        || storage != Storage::Ref && self.array_type(target) == Some((element, storage)) =>
                 {
                     self.guard_ranges(&[(target, to), (source, from)], count)?;
                     self.copy_elements((target, to), (source, from), count, [storage; 2]);
@@ -49,7 +50,9 @@ impl Builder<'_, '_> {
                 }
                 _ => Ok(Expansion::Declined),
             },
-            (Array::StringOfChars, &[chars, from, count]) if self.array_type(chars).is_some_and(|it| it.1 == Storage::U16) => {
+            (Array::StringOfChars, &[chars, from, count])
+                if self.array_type(chars).is_some_and(|it| it.1 == Storage::U16) =>
+            {
                 self.guard_ranges(&[(chars, from)], count)?;
                 let test = Test::new(count, Relation::Lt, self.int(i32::MAX / 2));
                 self.guard(test, Reason::Intrinsic)?;
