@@ -103,6 +103,7 @@ impl Records {
         let first_slot = self.slots.len() as u32;
         for &(slot, value) in &frame.slots {
             let source = self.source(graph, value, home);
+            const { assert!(tubruk_ir::FrameState::ELIDED_LOCK == SlotRecord::ELIDED_LOCK) };
             self.slots.push(SlotRecord { slot, source });
         }
         let resume = match frame.resume {
@@ -141,9 +142,17 @@ impl Records {
             size: 1 << storage.shift(),
             source: self.source(graph, value, home),
         });
-        let fields = fields.filter(|field| field.source != Source::Immediate(0)).collect();
+        let (mut fields, flags): (Vec<_>, Vec<_>) = fields.partition(|field| u32::from(field.offset) != ObjectLayout::PRESENT);
+        fields.retain(|field| field.source != Source::Immediate(0));
         let number = self.virtuals.len() as u16;
-        self.virtuals.push(VirtualRecord { class: self.classes.index(layout.class), length: layout.length, fields });
+        self.virtuals.push(VirtualRecord {
+            identity: layout.identity.as_u32(),
+            class: self.classes.index(layout.class),
+            length: layout.length,
+            presence: flags.first().map_or(Source::Immediate(1), |flag| flag.source),
+            cache: layout.boxing.map(|boxing| (self.objects.index(boxing.cache), boxing.low)),
+            fields: fields.into(),
+        });
         self.virtual_numbers.insert(object, number);
         number
     }

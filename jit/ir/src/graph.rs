@@ -3,6 +3,7 @@
 //! A block with several predecessors is entered only by `Jump`s, so no edge is critical and only a `Jump` feeds phis.
 //! The arenas keep dead nodes and blocks: what is live is what [`Graph::reverse_postorder`] reaches.
 
+use crate::op::Boxing;
 use crate::probe::{Probe, Tier};
 use crate::{ClassId, Constant, FrameState, MethodId, Op, State, Storage, Trap, Ty};
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
@@ -61,11 +62,21 @@ pub struct BlockData {
 /// The shape of an [`Op::Virtual`] object.
 #[derive(Clone, Debug)]
 pub struct ObjectLayout {
+    /// Descriptions in one state with the same identity are of one object. In each slot's tree of descriptions, the
+    /// first of them has the fields.
+    pub identity: Value,
+    /// The object is the result of `valueOf`, so it may be in a cache.
+    pub boxing: Option<Boxing>,
     pub class: ClassId,
     /// The length of an array.
     pub length: Option<u32>,
     /// The byte offset and storage of each input. The other fields are zero.
     pub fields: Vec<(u32, Storage)>,
+}
+
+impl ObjectLayout {
+    /// The offset of an `Int` that is no field. If it is zero, there is a null in place of the object.
+    pub const PRESENT: u32 = 0;
 }
 
 #[derive(Clone, Debug)]

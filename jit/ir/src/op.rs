@@ -352,6 +352,25 @@ pub enum Routine {
     Kernel(u16),
 }
 
+/// How a wrapper class boxes: the numbers from `low` on have their boxes in the array `cache`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Boxing {
+    pub cache: ObjectId,
+    pub count: u32,
+    pub low: i8,
+    /// Of the box's one field.
+    pub storage: Storage,
+    pub offset: u16,
+    /// Of a box, in bytes.
+    pub size: u16,
+}
+
+impl Boxing {
+    pub fn caches(self, number: i64) -> bool {
+        (number.wrapping_sub(self.low.into()) as u64) < self.count.into()
+    }
+}
+
 /// The inputs of a call are its arguments, one for each value: a `Long` or `Double` fills two slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
@@ -410,6 +429,7 @@ pub enum Op {
     },
     /// On a `Ref`, includes the write barrier.
     Atomic(Atomic, Access),
+    /// `[]`, or `[object]` if it is only there to publish that new object.
     Fence(Fence),
     /// `[object or null, Long]`: their sum as a `Long`, for a leaf call that follows with no safepoint between.
     AddressOf,
@@ -428,6 +448,8 @@ pub enum Op {
     TakeException,
     /// `[a, b]`: deoptimises with the node's state unless the relation holds.
     Guard(Relation, Trap),
+    /// Does nothing, but the interpreter could take over with its state. Escape analysis removes these.
+    Checkpoint,
 
     // Safepoints. Each has a state, and all but `Poll` and `MonitorEnter` may throw: see `OnThrow`.
     Poll,
@@ -443,6 +465,8 @@ pub enum Op {
     },
     /// `[array class, lengths..]`
     NewMultiArray,
+    /// `[class, number]`: `valueOf`. Those that escape analysis leaves are expanded after it.
+    Box(Boxing),
     /// `[object]`. Its state resumes with the lock held.
     MonitorEnter,
     /// `[object]`. Its state resumes with the lock released.
@@ -494,7 +518,7 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            CheckStack | Call(_) | New { .. } | NewArray { .. } | NewMultiArray | MonitorExit | Helper(_) | Raise(_)
+            CheckStack | Call(_) | Box(_) | New { .. } | NewArray { .. } | NewMultiArray | MonitorExit | Helper(_) | Raise(_)
         )
     }
 
@@ -508,6 +532,13 @@ impl Op {
             Load(access) => access.alias == Alias::Immutable,
             _ => false,
         }
+    }
+
+    /// The interpreter cannot go back to before this node, or else no safepoint may follow it.
+    pub fn cannot_be_repeated(&self) -> bool {
+        use Op::*;
+        matches!(self, MonitorExit | TakeException | Raise(_) | AddressOf)
+            || self.writes().is_some() && !matches!(self, Load(_) | Fence(_))
     }
 
     /// What the node may change, or make visible from other threads.

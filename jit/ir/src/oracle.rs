@@ -17,6 +17,8 @@ pub trait Oracle<'a>: Observer + Contexts {
     fn is_subtype(&mut self, class: ClassId, target: ClassId) -> bool;
     /// The class that this name already has in the loader of `context`.
     fn find_class(&mut self, context: ClassId, name: &'a Mutf8) -> Option<ClassId>;
+    /// All the fields of an instance. `None` if the VM keeps more in one, or must know of each.
+    fn instance_fields(&mut self, class: ClassId) -> Option<Vec<(FieldInfo, Storage)>>;
     fn array_of(&mut self, element: ClassId) -> Option<ClassId>;
     fn primitive_array(&mut self, element: Kind) -> Option<ClassId>;
 

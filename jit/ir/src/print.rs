@@ -39,6 +39,7 @@ impl Graph {
             Op::Atomic(op, access) => write_access(out, &format!("{op:?}"), access),
             Op::Guard(relation, trap) => write!(out, "Guard({relation:?}, {:?})", trap.reason),
             Op::Deoptimize(trap) => write!(out, "Deoptimize({:?})", trap.reason),
+            Op::Box(_) => write!(out, "Box"),
             Op::Switch(table) => write!(out, "Switch{:?}", self.tables[table]),
             op => write!(out, "{op:?}"),
         }?;
@@ -63,7 +64,7 @@ impl Graph {
             Op::Constant(Constant::Class(class)) => write!(out, "{class}"),
             Op::Constant(Constant::Method(method)) => write!(out, "{method}"),
             Op::Virtual(layout) => {
-                write!(out, "{}(", self.layouts[layout].class)?;
+                write!(out, "{}@{}(", self.layouts[layout].class, self.layouts[layout].identity.as_u32())?;
                 for (index, (field, &input)) in self.layouts[layout].fields.iter().zip(&self[value].inputs).enumerate()
                 {
                     write!(out, "{}{}=", if index == 0 { "" } else { " " }, field.0)?;
@@ -80,7 +81,10 @@ impl Graph {
             let place = if frame.resume == Resume::Reexecute { "at" } else { "in" };
             write!(out, " {{{} {place} {}", frame.method, frame.bci)?;
             for &(slot, value) in &frame.slots {
-                write!(out, " {slot}:")?;
+                match slot {
+                    crate::FrameState::ELIDED_LOCK => write!(out, " lock:"),
+                    _ => write!(out, " {slot}:"),
+                }?;
                 self.write_operand(out, value)?;
             }
             write!(out, "}}")?;

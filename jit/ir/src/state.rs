@@ -29,6 +29,11 @@ pub struct FrameState {
     pub slots: Vec<(u16, Value)>,
 }
 
+impl FrameState {
+    /// Not a slot: each value with this number is an object that the code has not really locked, and must now.
+    pub const ELIDED_LOCK: u16 = u16::MAX;
+}
+
 /// Which speculation failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]

@@ -129,6 +129,11 @@ pub struct SlotRecord {
     pub source: Source,
 }
 
+impl SlotRecord {
+    /// Not a slot: the value is an object whose lock the code has not taken, and a deoptimisation must.
+    pub const ELIDED_LOCK: u16 = u16::MAX;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Home32(u16),
@@ -146,6 +151,12 @@ pub enum Source {
 /// An object that the code never allocated, and that a deoptimisation must.
 #[derive(Clone, Debug)]
 pub struct VirtualRecord {
+    /// The records of one site with the same identity are one object. The first that is met has its fields.
+    pub identity: u32,
+    /// If this is zero, there is a null in place of the object.
+    pub presence: Source,
+    /// For a box, the array of the cached ones, which is one of the code's objects, and the number in its first.
+    pub cache: Option<(u16, i8)>,
     pub class: u16,
     /// The length of an array.
     pub length: Option<u32>,

@@ -17,4 +17,4 @@ pub use image::{
     FieldRecord, FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SavedRegister, SiteKind, SiteRecord,
     SlotRecord, Source, Target, Trap, VirtualRecord,
 };
-pub use site::{Frame, Site, SlotValue};
+pub use site::{Frame, Site, SlotValue, VirtualObject};

@@ -25,6 +25,19 @@ pub enum SlotValue {
     Virtual(u16),
 }
 
+/// See [`VirtualRecord`](crate::VirtualRecord).
+#[derive(Clone, Copy)]
+pub struct VirtualObject {
+    pub identity: u32,
+    /// The class word.
+    pub class: u32,
+    pub length: Option<u32>,
+    pub is_null: bool,
+    /// The address of a box's cache, or zero. The box is there if the index is within its bounds.
+    pub cache: usize,
+    pub cache_index: usize,
+}
+
 impl<'c> Site<'c> {
     pub fn kind(self) -> SiteKind {
         self.record.kind
@@ -49,10 +62,27 @@ impl<'c> Site<'c> {
         run[1..=usize::from(run[0])].iter().map(move |&home| home_address(self.code, frame_pointer, home).cast())
     }
 
-    /// The class word and array length of an object that this site's state names. Objects do not form cycles.
-    pub fn virtual_object(self, number: u16) -> (u32, Option<u32>) {
+    /// An object that this site's state names.
+    ///
+    /// # Safety
+    /// As [`Frame::slots`].
+    pub unsafe fn virtual_object(self, number: u16, frame_pointer: usize) -> VirtualObject {
         let record = &self.code.metadata.virtuals[usize::from(number)];
-        (self.code.classes()[usize::from(record.class)], record.length)
+        // SAFETY: the caller's promise.
+        let read = |source| unsafe { read(self.code, frame_pointer, source) };
+        let boxed = record.fields.first().map_or(0, |field| match read(field.source) {
+            SlotValue::Bits(bits) if field.size == 8 => bits as i64,
+            SlotValue::Bits(bits) => (bits as i32).into(),
+            _ => 0,
+        });
+        VirtualObject {
+            identity: record.identity,
+            class: self.code.classes()[usize::from(record.class)],
+            length: record.length,
+            is_null: read(record.presence) == SlotValue::Bits(0),
+            cache: record.cache.map_or(0, |(cache, _)| self.code.object(cache)),
+            cache_index: record.cache.map_or(0, |(_, low)| boxed.wrapping_sub(low.into()) as usize),
+        }
     }
 
     /// The fields of such an object, with their values.

@@ -6,12 +6,12 @@
 use std::cell::RefCell;
 
 use tubruk_abi::Completion;
-use tubruk_classfile::{Body, Instruction, Method, Shuffle};
+use tubruk_classfile::{BitSet, Blocks, Body, Instruction, Liveness, Method, Shuffle};
 
 use crate::code::{Code, SiteKind};
 use crate::format::frame::{Header, LEAVING, RebuiltFrame};
 use crate::format::operands::{Branch, Linked};
-use crate::translate::{Location, observe, relation};
+use crate::translate::{Location, ObservedSite, observe, relation};
 
 /// A running method, as compiled code describes it.
 pub struct Activation<'a> {
@@ -22,10 +22,32 @@ pub struct Activation<'a> {
     pub position: u32,
     /// The invocation at `position` is under way, and its arguments are popped. Otherwise the instruction is yet to run.
     pub in_call: bool,
-    /// Part of the state could not be rebuilt. The frame can only pass an exception on.
+    /// Part of what its handlers need could not be rebuilt. The frame can only pass an exception on.
     pub is_lost: bool,
     /// The live slots: the locals, the lock object, then the operand stack.
     pub slots: Vec<(u16, u64)>,
+}
+
+impl Activation<'_> {
+    /// Whether a handler of the present instruction may read one of these slots.
+    pub fn handlers_read_any(&self, slots: &[u16]) -> bool {
+        let needed = self.handlers_locals();
+        slots.iter().any(|&slot| slot < self.code.layout.lock && needed.contains(slot.into()))
+    }
+
+    fn handlers_at(&self, position: u32) -> impl Iterator<Item = u32> {
+        self.code.catches.iter().filter(move |it| it.handler.covers(position)).map(|it| it.handler.target)
+    }
+
+    fn handlers_locals(&self) -> BitSet {
+        let body = Body::new(self.method.class(), self.method.index()).expect("a compiled method has bytecode");
+        let blocks = Blocks::new(&body);
+        let (liveness, mut locals) = (Liveness::new(&body, &blocks), BitSet::new(body.max_locals().into()));
+        for target in self.handlers_at(self.position) {
+            locals.union_with(liveness.at_block(blocks.index_of(target)));
+        }
+        locals
+    }
 }
 
 thread_local! {
@@ -102,16 +124,31 @@ impl<'a> Machine<'a> {
             let next = code.start() + self.start_of(position) as usize;
             return Continuation { operation: next, destination: spare, next };
         }
-        let Some(site) = observe(&self.body, position).site else {
-            assert!(thrown, "a call has a site");
-            return leaving;
-        };
+        let own = observe(&self.body, position).site.map(|site| (position, site));
+        assert!(thrown || own.is_some(), "a call has a site");
+        let is_return = matches!(self.body.at(position).0, Instruction::Return(_));
+        let Some((position, site)) = own.filter(|_| !is_return).or_else(|| self.stand_in()) else { return leaving };
         let operands = self.body.at(position).0.stack_effect(self.body.class()).pops;
         self.place_stack(&site.stack[..site.stack.len() - usize::from(operands)]);
         // SAFETY: no operation is shorter, and the destination never changes.
         let destination = if in_call { unsafe { (*code.operation::<Linked>(site.offset)).value } } else { spare };
         let [operation, next] = [site.offset, site.end].map(|offset| code.start() + offset as usize);
         Continuation { operation, destination, next }
+    }
+
+    /// Memory can run out at an instruction that has no operation to throw from. Any other with the same handlers will
+    /// do, in a frame that holds only what they read.
+    fn stand_in(&mut self) -> Option<(u32, ObservedSite)> {
+        let activation = self.activation;
+        activation.handlers_at(activation.position).next()?;
+        let needed = activation.handlers_locals();
+        (0..activation.code.layout.lock.into()).filter(|&it| !needed.contains(it)).for_each(|it| self.slots[it] = 0);
+        self.stack.clear();
+        let sites = activation.code.sites.iter();
+        sites
+            .filter(|site| !matches!(site.kind, SiteKind::LoopHeader | SiteKind::Prologue | SiteKind::Epilogue))
+            .filter(|site| activation.handlers_at(site.position).eq(activation.handlers_at(activation.position)))
+            .find_map(|site| Some((site.position, observe(&self.body, site.position).site?)))
     }
 
     /// Sets the frame up to run the instruction at `position`. Yields the offset of the operation to start with.

@@ -79,6 +79,9 @@ impl Pipeline {
         if let Some(listing) = &compiled.listing {
             events::report(Title { id, request }, format_args!("machine code"), &known.spell_out(listing));
         }
+        if !compiled.image.metadata.virtuals.is_empty() {
+            tubruk_vm::exec::keep_reserve(thread);
+        }
         let bindings = Bindings {
             classes: compiled.classes.iter().map(|&class| known.classes[class]).collect(),
             methods: compiled.methods.iter().map(|&method| known.methods[method]).collect(),

@@ -44,6 +44,7 @@ impl Builder<'_, '_> {
 
     pub(super) fn append(&mut self, op: Op, ty: Ty, inputs: &[Value], state: Option<State>) -> Value {
         self.size += 1;
+        self.checkpoints.wanted |= op.is_allocation() || matches!(op, Op::Box(_));
         let node = self.graph.append(self.block(), op, ty, inputs, state);
         self.memory.observe(&self.graph, &self.knowledge, node);
         node

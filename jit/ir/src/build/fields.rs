@@ -2,7 +2,7 @@
 
 use super::{Builder, Step};
 use crate::oracle::{Constancy, FieldInfo, FieldUse};
-use crate::{Access, Address, Alias, Assumption, Constant, Storage, Value};
+use crate::{Access, Address, Alias, Assumption, Constant, Op, Storage, Value};
 use tubruk_classfile::{FieldType, Kind};
 
 impl<'a> Builder<'a, '_> {
@@ -35,10 +35,8 @@ impl<'a> Builder<'a, '_> {
         {
             return Ok(self.graph.constant(constant));
         }
-        if let Some(&contents) =
-            self.boxes.get(&owner).filter(|&&contents| self.graph[contents].ty == access.storage.ty())
-        {
-            return Ok(self.narrow(contents, declared.kind));
+        if matches!(self.graph[owner].op, Op::Box(boxing) if boxing.storage == access.storage) {
+            return Ok(self.graph[owner].inputs[1]);
         }
         if let Some(known) = self.memory.find(access, &[owner]) {
             // The value has a life of its own, so the type holds for it only from here on.

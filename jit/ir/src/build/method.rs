@@ -119,6 +119,7 @@ impl Builder<'_, '_> {
     pub(super) fn parse_body(&mut self, entered: Step) -> Exits {
         let flow = self.frame.flow.clone();
         let lock = self.frame.slots[self.frame.lock_slot()];
+        let constructed = self.frame.slots[0].filter(|_| self.frame.info.declaration.name() == "<init>");
         if entered.is_ok() {
             let slots = take(&mut self.frame.slots);
             self.arrive(flow.blocks[flow.order[0]].start, slots);
@@ -140,7 +141,7 @@ impl Builder<'_, '_> {
         let mut exits = Exits { returns: take(&mut self.frame.returns), throws: take(&mut self.frame.throws) };
         if self.frame.wrote_final {
             exits.returns = self.funnel(exits.returns, |builder| {
-                builder.append(Op::Fence(Fence::StoreStore), Ty::Void, &[], None);
+                builder.append(Op::Fence(Fence::StoreStore), Ty::Void, constructed.as_slice(), None);
             });
         }
         if let Some(object) = lock {
@@ -177,6 +178,7 @@ impl Builder<'_, '_> {
         let (instruction, next) = flow.body.at(self.frame.next);
         self.frame.move_to(self.frame.next);
         self.frame.next = next;
+        self.checkpoint();
         self.parse_instruction(instruction)
     }
 

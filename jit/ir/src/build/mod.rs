@@ -4,6 +4,7 @@
 mod arrays;
 mod branches;
 mod calls;
+mod checkpoints;
 mod checks;
 mod emit;
 mod exceptions;
@@ -53,8 +54,7 @@ struct Builder<'a, 'o> {
     declared: FxHashMap<Value, (ClassId, &'a Mutf8)>,
     /// How many levels of a constant array are stable.
     stable_levels: FxHashMap<ObjectId, u8>,
-    /// What each box that is a merge of a cached and a new one holds.
-    boxes: FxHashMap<Value, Value>,
+    checkpoints: checkpoints::Checkpoints,
     frame: Frame<'a>,
     /// The frames into which `frame` is inlined, outermost first.
     callers: Vec<Frame<'a>>,
@@ -91,7 +91,7 @@ pub fn build<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, loop_entry: Opti
             stamps: Facts::default(),
             declared: FxHashMap::default(),
             stable_levels: FxHashMap::default(),
-            boxes: FxHashMap::default(),
+            checkpoints: Default::default(),
             frame,
             callers: Vec::new(),
             flows: FxHashMap::default(),

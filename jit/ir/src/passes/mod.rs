@@ -17,14 +17,10 @@ use crate::analysis::dominators::Dominators;
 use crate::analysis::loops;
 use crate::{Graph, Op, Oracle};
 
-/// Each round of scalar replacement uncovers the objects that only the last round's objects held.
-const ESCAPE_ROUNDS: usize = 4;
-
 pub fn optimize(graph: &mut Graph, oracle: &mut dyn Oracle) {
     let mut passes = Passes { graph, oracle };
     passes.required("tidy", tidy);
-    let escape = |_: &usize| passes.optional("escape", |graph, _| escape::replace_objects(graph));
-    let replaced = (0..ESCAPE_ROUNDS).take_while(escape).count() > 0;
+    let replaced = optimize_objects(&mut passes);
     let has_loops = passes.graph.nodes.values().any(|node| node.op == Op::Poll);
     if replaced || has_loops {
         passes.remove_redundancy();
@@ -37,6 +33,21 @@ pub fn optimize(graph: &mut Graph, oracle: &mut dyn Oracle) {
         barriers::elide(graph);
         true
     });
+}
+
+/// Whether the graph had any allocation.
+fn optimize_objects(passes: &mut Passes) -> bool {
+    if !passes.graph.nodes.values().any(|node| node.op.is_allocation() || matches!(node.op, Op::Box(_))) {
+        return false;
+    }
+    if passes.oracle.allows_pass("escape") {
+        escape::replace_objects(passes.graph);
+    }
+    passes.required("escape", |graph| {
+        escape::finish(graph);
+        tidy(graph);
+    });
+    true
 }
 
 fn optimize_loops(passes: &mut Passes) {

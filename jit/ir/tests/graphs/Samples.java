@@ -32,6 +32,41 @@ class Samples {
         return array[0] + point.x() * point.y();
     }
 
+    static Object escaped;
+
+    static int testPartialEscape(int a) {
+        Point point = new Point(a, 2);
+        if (a < 0) {
+            escaped = new Object[] {point};
+            return 0;
+        }
+        return point.x();
+    }
+
+    static int testCarriedObjects(int limit) {
+        Point point = new Point(0, 1);
+        Long sum = 0L;
+        while (point.x() != limit) {
+            point = new Point(point.y(), point.x() + point.y());
+            sum += point.x();
+        }
+        return sum.intValue();
+    }
+
+    static int testObjectOrNull(int a, int[] array) {
+        Point point = a < 0 ? null : new Point(a, a);
+        int first = array[0];
+        return point == null ? first : point.y();
+    }
+
+    static int testElidedLock(int[] array) {
+        Object[] self = new Object[1];
+        self[0] = self;
+        synchronized (self) {
+            return array.length;
+        }
+    }
+
     static boolean isText(Object object) {
         return object instanceof String || object instanceof StringBuilder;
     }

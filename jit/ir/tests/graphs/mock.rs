@@ -141,6 +141,16 @@ impl Mock {
         Some(self.method_id(holder, method.index()))
     }
 
+    fn describe_field(&self, holder: ClassId, field: classfile::Field) -> FieldInfo {
+        FieldInfo {
+            holder,
+            offset: self.classes[holder].first_field + FIELD_SIZE * u32::from(field.index()),
+            order: if field.flags() & access::VOLATILE != 0 { Order::Volatile } else { Order::Plain },
+            is_final: field.flags() & access::FINAL != 0,
+            constancy: Constancy::Variable,
+        }
+    }
+
     /// The same question always gets the same dice.
     fn dice(&self, method: MethodId, question: u32) -> Option<fastrand::Rng> {
         self.seed.map(|seed| fastrand::Rng::with_seed(seed ^ (method.index() as u64) << 24 ^ u64::from(question)))
@@ -223,13 +233,15 @@ impl Oracle<'static> for Mock {
         let member = self.file(method).member_ref(index);
         let class = self.class_at(method, member.class)?;
         let (holder, field) = self.search(class, &|file| file.fields().find(|field| field.name() == member.name))?;
-        Some(FieldInfo {
-            holder,
-            offset: self.classes[holder].first_field + FIELD_SIZE * u32::from(field.index()),
-            order: if field.flags() & access::VOLATILE != 0 { Order::Volatile } else { Order::Plain },
-            is_final: field.flags() & access::FINAL != 0,
-            constancy: Constancy::Variable,
-        })
+        Some(self.describe_field(holder, field))
+    }
+
+    fn instance_fields(&mut self, class: ClassId) -> Option<Vec<(FieldInfo, Storage)>> {
+        let mut fields = self.classes[class].info.superclass.map_or(Some(Vec::new()), |it| self.instance_fields(it))?;
+        for field in self.classes[class].file?.fields().filter(|field| field.flags() & access::STATIC == 0) {
+            fields.push((self.describe_field(class, field), Storage::of(FieldType::new(field.descriptor()).kind)));
+        }
+        Some(fields)
     }
 
     fn link_at(&mut self, method: MethodId, _: u32, kind: InvokeKind, index: u16) -> Option<Link> {
@@ -276,8 +288,9 @@ impl Oracle<'static> for Mock {
         self.load(if object.index() == 0 { "java/lang/String" } else { "java/lang/Class" }).unwrap()
     }
 
+    /// Only the caches of boxes are ever read.
     fn read(&mut self, _: ObjectId, _: u32, kind: Kind) -> Constant {
-        Constant::zero(Storage::of(kind).ty())
+        if kind == Kind::Reference { Constant::Object(ObjectId::new(0)) } else { Constant::Int(256) }
     }
 
     fn handle_entry(&mut self, _: ObjectId) -> Option<MethodId> {

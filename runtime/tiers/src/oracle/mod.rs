@@ -122,6 +122,16 @@ impl<'t> VmOracle<'t> {
         profile
     }
 
+    fn describe_field(&mut self, field: tubruk_vm::FieldRef) -> FieldInfo {
+        FieldInfo {
+            holder: self.class_id(field.holder()),
+            offset: field.offset,
+            order: traits::order(field),
+            is_final: field.is_final(),
+            constancy: traits::constancy(field),
+        }
+    }
+
     fn describe_class(&mut self, class: ClassRef) -> ClassInfo {
         let kind = match class.element() {
             Some(element) => ClassKind::Array { element: self.class_id(element), storage: Storage::of(element.kind) },
@@ -224,13 +234,17 @@ impl Oracle<'static> for VmOracle<'_> {
     fn field_at(&mut self, method: MethodId, index: u16, usage: FieldUse) -> Option<FieldInfo> {
         let usage = resolve::FieldUse { is_static: usage.is_static, is_write: usage.writes };
         let field = resolve::resolved_field(self.symbols.methods[method], index, usage)?;
-        Some(FieldInfo {
-            holder: self.class_id(field.holder()),
-            offset: field.offset,
-            order: traits::order(field),
-            is_final: field.is_final(),
-            constancy: traits::constancy(field),
-        })
+        Some(self.describe_field(field))
+    }
+
+    fn instance_fields(&mut self, class: ClassId) -> Option<Vec<(FieldInfo, Storage)>> {
+        let class = self.symbols.classes[class];
+        let fields = || class.ancestry().flat_map(|class| class.fields.iter()).filter(|field| !field.is_static());
+        // Hidden fields come first.
+        let first = fields().map(|field| field.offset).min().unwrap_or(class.head.shape.instance_size);
+        let is_plain = class.head.shape.kind == ShapeKind::Instance && !class.head.has_finalizer;
+        (is_plain && first as usize == tubruk_abi::object::HEADER_SIZE)
+            .then(|| fields().map(|field| (self.describe_field(field), Storage::of(field.kind))).collect())
     }
 
     fn link_at(&mut self, method: MethodId, bci: u32, kind: InvokeKind, index: u16) -> Option<Link> {

@@ -3,17 +3,16 @@
 //! Whatever may collect comes first, while the compiled frame can still be walked. Its values are read after that, and
 //! are in the new frames before the thread's next safepoint.
 
-use rustc_hash::FxHashMap;
 use tubruk_abi::Completion;
 use tubruk_classfile::Kind;
-use tubruk_code::{Code, Resume, Site, SiteKind, SlotValue};
+use tubruk_code::{Code, Resume, Site, SiteKind, SlotRecord, SlotValue};
 use tubruk_interpreter::stubs::{self, FIRST_FLOAT_REGISTER, REGISTERS, StackFrame, StackFrames};
 use tubruk_interpreter::{Activation, rebuild};
 
 use super::frames::running;
-use super::prepare;
-use crate::object::allocate;
-use crate::{Class, Handle, Result, Thread, compiled};
+use super::virtuals::Virtuals;
+use super::{locks, prepare};
+use crate::{Handle, Thread, compiled, monitor};
 
 /// The compiled frame that called the `deoptimize` stub.
 #[derive(Clone, Copy)]
@@ -40,9 +39,17 @@ pub(super) fn deoptimize(thread: &mut Thread, returned: Completion, registers: *
     if let Some(trap) = site.trap() {
         compiled::trapped(thread, site.code, trap);
     }
-    let mut objects = Objects { suspended, made: FxHashMap::default() };
-    if objects.allocate_all(thread).is_err() {
+    // SAFETY: the frame stays until the stub replaces it.
+    let mut virtuals = unsafe { Virtuals::new(site, suspended.frame_pointer) };
+    if virtuals.make_all(thread).is_err() {
         completion.thrown = 1;
+    }
+    let slots = site.frames().flat_map(|frame| suspended.slots(frame));
+    for (_, value) in slots.filter(|slot| slot.0 == SlotRecord::ELIDED_LOCK) {
+        // SAFETY: the address is from a root, and nothing has collected since.
+        if let Some(object) = virtuals.bits(value).and_then(|bits| unsafe { thread.adopt(bits as usize) }) {
+            monitor::enter(thread, object);
+        }
     }
     if let Some(result) = result {
         completion.value = Handle::address_of(result) as u64;
@@ -54,7 +61,7 @@ pub(super) fn deoptimize(thread: &mut Thread, returned: Completion, registers: *
         // SAFETY: the prologue stored the register there, and the stub passes room for every register.
         unsafe { (*registers)[index] = *place };
     }
-    let mut activations: Vec<Activation> = site.frames().map(|frame| objects.activation(frame)).collect();
+    let mut activations: Vec<Activation> = site.frames().map(|frame| suspended.activation(thread, frame, &virtuals)).collect();
     activations.reverse();
     rebuild(&activations, completion)
 }
@@ -88,76 +95,28 @@ impl Suspended<'_> {
         // SAFETY: the frame is suspended at the site.
         unsafe { frame.slots(self.frame_pointer) }
     }
-}
 
-/// The objects that the compiled code had no need to allocate, by their numbers.
-struct Objects<'c> {
-    suspended: Suspended<'c>,
-    made: FxHashMap<u16, Handle>,
-}
-
-impl Objects<'_> {
-    /// An exception that was pending stays so, unless memory runs out.
-    fn allocate_all(&mut self, thread: &mut Thread) -> Result<()> {
-        let suspended = self.suspended;
-        let mut values = suspended.site.frames().flat_map(|frame| suspended.slots(frame));
-        values.try_for_each(|(_, value)| self.allocate(thread, value))
-    }
-
-    fn allocate(&mut self, thread: &mut Thread, value: SlotValue) -> Result<()> {
-        let (Suspended { site, frame_pointer }, SlotValue::Virtual(number)) = (self.suspended, value) else {
-            return Ok(());
-        };
-        if self.made.contains_key(&number) {
-            return Ok(());
-        }
-        // SAFETY: the frame is suspended at the site.
-        let fields = || unsafe { site.virtual_fields(number, frame_pointer) };
-        fields().try_for_each(|(_, value)| self.allocate(thread, value))?;
-        let (class, length) = site.virtual_object(number);
-        // SAFETY: code that has a frame keeps its classes loaded.
-        let class = unsafe { Class::from_word(class) };
-        let object = match length {
-            Some(length) => allocate::array(thread, class, length as usize)?,
-            None => allocate::instance(thread, class)?,
-        };
-        for (field, value) in fields() {
-            let (offset, bits) = (usize::from(field.offset), self.bits(value).expect("the fields' objects came first"));
-            // SAFETY: the compiler took the field from the object's class.
-            unsafe {
-                match (value, field.size) {
-                    (SlotValue::Bits(_), 1) => object.write(offset, bits as u8),
-                    (SlotValue::Bits(_), 2) => object.write(offset, bits as u16),
-                    (SlotValue::Bits(_), 4) => object.write(offset, bits as u32),
-                    (SlotValue::Bits(_), _) => object.write(offset, bits),
-                    _ => object.write_reference(offset, thread.adopt(bits as usize)),
-                }
-            }
-        }
-        self.made.insert(number, object);
-        Ok(())
-    }
-
-    /// `None` for an object for which there was no memory.
-    fn bits(&self, value: SlotValue) -> Option<u64> {
-        match value {
-            SlotValue::Bits(bits) => Some(bits),
-            SlotValue::Reference(address) => Some(address as u64),
-            SlotValue::Virtual(number) => self.made.get(&number).map(|object| object.address() as u64),
-        }
-    }
-
-    fn activation(&self, frame: tubruk_code::Frame) -> Activation<'static> {
+    fn activation(self, thread: &Thread, frame: tubruk_code::Frame, virtuals: &Virtuals) -> Activation<'static> {
         let method = running(frame.method());
-        let values = || self.suspended.slots(frame).map(|(slot, value)| Some((slot, self.bits(value)?)));
-        Activation {
+        let values = || self.slots(frame).filter(|slot| slot.0 != SlotRecord::ELIDED_LOCK);
+        let mut activation = Activation {
             address: frame.method(),
             method: method.declaration(),
             code: prepare::code(method),
             position: frame.bci(),
             in_call: frame.resume() == Resume::AfterCall,
-            is_lost: values().any(|value| value.is_none()),
-            slots: values().flatten().collect(),
+            is_lost: false,
+            slots: values().filter_map(|(slot, value)| Some((slot, virtuals.bits(value)?))).collect(),
+        };
+        let missing: Vec<u16> = values().filter(|slot| virtuals.bits(slot.1).is_none()).map(|slot| slot.0).collect();
+        activation.is_lost = !missing.is_empty() && activation.handlers_read_any(&missing);
+        // No handler of such a frame will run, so its `synchronized` blocks end here.
+        for slot in if activation.is_lost { locks::block_slots(method, frame.bci()) } else { Vec::new() } {
+            let address = activation.slots.iter().find(|value| value.0 == slot).map_or(0, |value| value.1);
+            // SAFETY: the slot holds the block's object.
+            unsafe { thread.adopt(address as usize) }.map(|object| monitor::try_exit(thread, object));
         }
+        activation
     }
 }
+

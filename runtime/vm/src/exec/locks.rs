@@ -19,12 +19,17 @@ fn unlocked_local(body: &Body, target: u32) -> Option<u16> {
     }
 }
 
-/// The slots with the objects that a method has locked at a position, innermost first.
-fn lock_slots(method: MethodRef, position: u32) -> Vec<u16> {
+/// The locals with the objects of the `synchronized` blocks around a position, innermost first.
+pub(super) fn block_slots(method: MethodRef, position: u32) -> Vec<u16> {
     let Some(body) = method.body() else { return Vec::new() };
     let handlers = body.handlers().filter(|handler| handler.catch_type.is_none() && handler.covers(position));
-    let blocks = handlers.filter_map(|handler| unlocked_local(&body, handler.target));
-    blocks.chain(method.is_synchronized().then(|| body.max_locals())).collect()
+    handlers.filter_map(|handler| unlocked_local(&body, handler.target)).collect()
+}
+
+/// The slots with the objects that a method has locked at a position, innermost first.
+fn lock_slots(method: MethodRef, position: u32) -> Vec<u16> {
+    let own = method.body().filter(|_| method.is_synchronized()).map(|body| body.max_locals());
+    block_slots(method, position).into_iter().chain(own).collect()
 }
 
 /// For each of [`frames`](super::frames()), the objects that it has locked or is waiting to, innermost first.

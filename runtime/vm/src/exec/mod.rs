@@ -9,7 +9,9 @@ mod monitors;
 mod prepare;
 mod tiers;
 mod unwind;
+mod virtuals;
 
+pub use virtuals::keep_reserve;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 

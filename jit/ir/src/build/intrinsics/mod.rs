@@ -10,6 +10,7 @@ mod kernels;
 mod numbers;
 mod objects;
 mod raw_memory;
+mod values;
 
 use super::calls::Call;
 use super::{Builder, Step};

@@ -38,7 +38,7 @@ pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Number> {
             b"fma" => Number::FusedMultiplyAdd,
             _ => return None,
         },
-        (b"Integer" | b"Long" | b"Double" | b"Float" | b"Character" | b"Short", b"valueOf")
+        (b"Integer" | b"Long" | b"Character" | b"Short" | b"Byte", b"valueOf")
             if descriptor[2] == b')' =>
         {
             Number::Box
@@ -88,16 +88,7 @@ impl<'a> Builder<'a, '_> {
                 self.guard(Test::new(first, Relation::ULt, arguments[1]), Reason::Intrinsic)?;
                 first
             }
-            // The box comes from a cache or is new. Either way its contents are known, so it may never be needed.
-            Number::Box => {
-                let mut boxing = Call { arguments, result: call.result, returns: Vec::new() };
-                if !self.try_inlining(&mut boxing, method) {
-                    return Ok(Expansion::Declined);
-                }
-                let boxed = self.merge_results(boxing.returns)?;
-                self.boxes.extend(boxed.filter(|&boxed| self.graph[boxed].op == Op::Phi).map(|boxed| (boxed, first)));
-                return Ok(Expansion::Result(boxed));
-            }
+            Number::Box => return Ok(self.make_box(method, first)),
         }))
     }
 }

@@ -79,6 +79,7 @@ impl<'a> Builder<'a, '_> {
             (Object::IdentityHash, &[object], _) => {
                 return self.with_fast_path(call, |builder, slow| builder.assigned_hash(object, slow));
             }
+            (Object::Clone, &[object], _) if self.array_type(object).is_none() => return self.clone_instance(object),
             (Object::Clone, &[array], _) => return self.clone_array(array),
             (Object::IsInstance, &[_, object], Some(class)) => {
                 let edges = self.instance_of(object, class, false);
