@@ -88,7 +88,7 @@ pub struct Graph {
     pub tier: Tier,
     /// By their counters.
     pub probes: Vec<Probe>,
-    /// A loop has a call whose receivers differ, at least from one caller to the next.
+    /// A loop has a call with several receivers, which a caller's context might tell apart.
     pub loops_over_dispatch: bool,
     pub entry: Block,
     pub nodes: PrimaryMap<Value, Node>,

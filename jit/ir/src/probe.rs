@@ -27,6 +27,8 @@ pub struct Plan {
     pub entry_rate: f32,
     /// The root has run from start to end while it was probed, so what seemed seldom is so.
     pub has_seen_all: bool,
+    /// How many rounds of probing the root has had.
+    pub rounds: u32,
     /// The peak tier may give way to another round of probing.
     pub may_probe: bool,
     /// The code may bet against what only other contexts have done.

@@ -48,8 +48,8 @@ pub struct Probes {
     pub probes: Vec<Probe>,
     /// The call that leads to each of the compilation's contexts after the root.
     pub steps: Vec<Step>,
-    /// The sampled time at which they started to count.
-    pub started: f32,
+    /// The running time at which they started to count.
+    pub started: f64,
 }
 
 /// How often a root was entered while it was probed, and in how many milliseconds. Weighed as the sites' counts are.
@@ -100,7 +100,7 @@ pub fn add_probes(root: u32, probes: Probes) {
 }
 
 /// Takes the counts of the method's probes into its tree, each only once. `None` if it has never had any.
-pub fn read_probes(root: u32, now: f32) -> Option<Usage> {
+pub fn read_probes(root: u32, now: f64) -> Option<Usage> {
     let mut trees = TREES.lock();
     let tree = trees.get_mut(&root)?;
     let has_run = |probes: &mut Probes| probes.counters.iter().any(|counter| counter.load(Relaxed) != 0);
@@ -139,8 +139,8 @@ fn rows(counters: &[AtomicU32], probe: Probe) -> impl Iterator<Item = &[AtomicU3
 }
 
 impl Tree {
-    fn absorb(&mut self, Probes { counters, probes, steps, started }: &Probes, now: f32) {
-        let duration = (now - started).max(1.0);
+    fn absorb(&mut self, Probes { counters, probes, steps, started }: &Probes, now: f64) {
+        let duration = (now - started).max(1.0) as f32;
         self.usage.duration = self.usage.duration / 2.0 + duration;
         let mut numbers = vec![0];
         for &step in steps {

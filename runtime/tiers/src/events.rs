@@ -102,7 +102,8 @@ pub fn discarded(code: &Code, cause: Cause) {
     // SAFETY: code is discarded before the methods that it names are unloaded.
     let method = |word| unsafe { Method::from_word(word) };
     let (root, loop_entry) = (method(code.method()), code.loop_entry());
-    let report = |why: fmt::Arguments| log(code.id(), root, loop_entry, code.tier(), format_args!("deoptimised: {why}"));
+    let report =
+        |why: fmt::Arguments| log(code.id(), root, loop_entry, code.tier(), format_args!("deoptimised: {why}"));
     match cause {
         Cause::Trap(trap) => {
             let reason = Reason::ALL[usize::from(trap.reason)];

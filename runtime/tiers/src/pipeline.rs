@@ -15,7 +15,7 @@ use crate::contexts::{self, Probes};
 use crate::events::Title;
 use crate::oracle::{self, VmOracle, Watch};
 use crate::queue::Request;
-use crate::{events, policy, promotion};
+use crate::{events, policy, promotion, sampling};
 
 static COMPILATIONS: AtomicU32 = AtomicU32::new(0);
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
@@ -54,6 +54,9 @@ impl Pipeline {
             if plan.tier == Tier::First { policy::refuse(request.method) } else { promotion::failed(request.method) }
         }
         events::set_in_progress(None);
+        if plan.tier != Tier::First {
+            promotion::charge(start.elapsed());
+        }
         NANOSECONDS.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
     }
 
@@ -93,7 +96,7 @@ impl Pipeline {
         match compiled::install(thread, id, compiled.image, bindings) {
             Ok(code) => {
                 if !probes.is_empty() {
-                    let started = promotion::sampled_time();
+                    let started = sampling::running_time();
                     contexts::add_probes(request.method.word(), Probes { counters, probes, steps, started });
                 }
                 promotion::installed(request.method, &code);

@@ -4,72 +4,69 @@
 //! time goes into dispatching, as only a caller's compilation can specialise shared code to its context.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use tubruk_code::Code;
 use tubruk_ir::probe::{Plan, Tier};
-use tubruk_options::Promotion;
-use tubruk_vm::thread::safepoint;
-use tubruk_vm::{Class, Method, MethodRef, Thread, compiled, exec, vm};
+use tubruk_vm::{Class, Method, MethodRef, Thread, compiled, exec};
 
 use crate::queue::Request;
-use crate::{contexts, policy, samples};
+use crate::sampling::{self, is_eager, running_time};
+use crate::{contexts, dispatches, policy};
 
-/// The time between samples while methods are being promoted, and the most that it grows to after that.
-const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
-const LONGEST_INTERVAL: Duration = Duration::from_millis(8);
-/// The same while no thread runs, and for each thread that has to be looked at.
-const IDLE_INTERVAL: Duration = Duration::from_millis(250);
-const INTERVAL_PER_THREAD: Duration = Duration::from_micros(10);
-/// The newest frames earn a sample's whole time. At a dispatched call, more frames earn a share of it.
+/// The newest frames earn a sample's whole time. At a dispatched call, a few of the program's own earn a share.
 const NEAREST: usize = 2;
 const FURTHEST: usize = 16;
+const CONTEXTS: usize = 2;
 const CONTEXT_SHARE: f32 = 0.5;
-/// The milliseconds of credit after which a method is probed, and the share of all sampled time that is added to them.
+/// The milliseconds of credit after which a method is probed, and the share of the running time that is added to them.
 const WORTH_PROBING: f32 = 10.0;
 const WORTH_PROBING_SHARE: f32 = 0.001;
+/// Each millisecond more pays for this much machine code. Bytecode that has none is taken to grow by the second.
+const BYTES_PER_CREDIT: f32 = 500.0;
+const GROWTH: usize = 20;
+/// The credit after which peak code is probed again, in case the program has changed its ways. It doubles with each round.
+const WORTH_REVIEWING: f32 = 500.0;
 /// The runs that show a method's habits.
 const REPEATED: u32 = 3;
-/// The credit and the sampled time that a round of probing needs. A shorter one would see only some of the callers.
+/// The credit and the running time that a round of probing needs. A shorter one would see only some of the callers.
 const PROBED: f32 = 3.0;
-const PROBING_TIME: f32 = 30.0;
+const PROBING_TIME: f64 = 30.0;
 /// Each round can uncover one more level of calls whose receivers depend on the context.
-const MAX_ROUNDS: u32 = 8;
+const MAX_ROUNDS: u32 = 10;
 /// Once this much peak code of a method has been discarded, it bets on nothing that the interpreter has seen fail.
 const MAX_LOST_BETS: u32 = 2;
 /// Frames of old code that are sampled this often are in a long loop, and are moved out of it.
 const LINGERING: u32 = 3;
+/// No method starts to be probed while the upper tiers have taken more than these milliseconds plus this share of the
+/// running time.
+const ALLOWANCE: f64 = 40.0;
+const ALLOWANCE_SHARE: f64 = 0.15;
 
-static STANDINGS: Mutex<Standings> = Mutex::new(Standings {
-    methods: FxHashMap::with_hasher(FxBuildHasher),
-    ripe: Vec::new(),
-    sampled: 0.0,
-    interval: SHORTEST_INTERVAL,
-    next_sample: None,
-});
+static STANDINGS: Mutex<Standings> =
+    Mutex::new(Standings { methods: FxHashMap::with_hasher(FxBuildHasher), ripe: Vec::new(), spent: 0.0 });
 
 struct Standings {
     methods: FxHashMap<u32, Standing>,
-    ripe: Vec<Request>,
-    /// In milliseconds.
-    sampled: f32,
-    interval: Duration,
-    next_sample: Option<Instant>,
+    /// Each with whether its code is probing.
+    ripe: Vec<(Request, bool)>,
+    /// The milliseconds that the upper tiers have taken to compile.
+    spent: f64,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Standing {
     credit: f32,
-    /// The sampled time at which it last got code of an upper tier.
-    since: f32,
+    /// The running time at which it last got code of an upper tier.
+    since: f64,
     /// How often frames of code that the method no longer has were sampled.
     lingering: u32,
     rounds: u32,
     lost_bets: u32,
-    /// Its probes' counts are from before a speculation failed.
+    /// Its probes' counts are old, or from before a speculation failed.
     is_outdated: bool,
 }
 
@@ -78,7 +75,7 @@ pub fn plan(request: Request) -> Plan {
     let standing = STANDINGS.lock().methods.get(&request.method.word()).copied().unwrap_or_default();
     let may_probe = standing.rounds < MAX_ROUNDS;
     let is_promoted = standing.rounds > 0 || request.tier != Tier::First;
-    let usage = is_promoted.then(|| contexts::read_probes(request.method.word(), sampled_time())).flatten();
+    let usage = is_promoted.then(|| contexts::read_probes(request.method.word(), running_time())).flatten();
     let tier = match usage.filter(|_| !standing.is_outdated) {
         _ if !is_promoted => Tier::First,
         None if may_probe => Tier::Probing,
@@ -88,51 +85,30 @@ pub fn plan(request: Request) -> Plan {
         tier,
         entry_rate: usage.map_or(0.0, |usage| usage.entries / usage.duration),
         has_seen_all: request.loop_entry.is_none() && usage.is_some_and(|usage| usage.entries >= REPEATED as f32),
+        rounds: standing.rounds,
         may_probe,
         trusts_contexts: standing.lost_bets < MAX_LOST_BETS,
     }
 }
 
-/// The milliseconds for which all threads have run, by their samples.
-pub fn sampled_time() -> f32 {
-    STANDINGS.lock().sampled
-}
-
-/// Asks the running threads for samples if it is time, and tells when to call again.
-pub fn tick(thread: &mut Thread) -> Instant {
-    let now = Instant::now();
-    if let Some(next) = STANDINGS.lock().next_sample.filter(|&next| next > now) {
-        return next;
-    }
-    let (asked, threads) = safepoint::request_samples(thread);
-    let standings = &mut *STANDINGS.lock();
-    let grown = if asked == 0 { IDLE_INTERVAL.min(standings.interval * 9 / 8) } else { standings.interval * 65 / 64 };
-    standings.interval = if asked == 0 { grown } else { grown.min(LONGEST_INTERVAL) };
-    let wait =
-        if vm().options.compiler.promotion == Promotion::Eager { SHORTEST_INTERVAL / 10 } else { standings.interval };
-    *standings.next_sample.insert(now + wait.max(INTERVAL_PER_THREAD * threads as u32))
-}
-
 /// May collect.
 pub fn sample(thread: &mut Thread) {
-    let depth = if samples::record(thread) { FURTHEST } else { NEAREST };
-    let mut seen = SmallVec::<[(MethodRef, Option<&Code>, bool, f32); FURTHEST]>::new();
+    let depth = if dispatches::record(thread) { FURTHEST } else { NEAREST };
+    let (mut seen, mut contexts) = (SmallVec::<[(MethodRef, Option<&Code>, bool, f32); NEAREST + CONTEXTS]>::new(), 0);
     for (depth, (method, code)) in exec::activations(thread).take(depth).enumerate() {
         // Compiled code that is stopped at its entry leaves that to the interpreter.
         let is_left_behind = depth > 0 && code.is_none() && policy::is_compiled(method);
-        // The library's own methods are what contexts share.
-        let is_shared = depth > NEAREST && method.holder().loader.is_boot();
-        if !is_left_behind && !is_shared && !seen.iter().any(|seen| seen.0 == method) {
-            let credit = if depth < NEAREST { 1.0 } else { CONTEXT_SHARE };
-            seen.push((method, code, code.is_none_or(compiled::is_current), credit));
+        let is_near = depth < NEAREST;
+        let is_context = contexts < CONTEXTS && !method.holder().loader.is_boot();
+        if (is_near || is_context) && !is_left_behind && !seen.iter().any(|seen| seen.0 == method) {
+            contexts += usize::from(!is_near);
+            seen.push((method, code, code.is_none_or(compiled::is_current), if is_near { 1.0 } else { CONTEXT_SHARE }));
         }
     }
-    let (mut standings, mut lingering) = (STANDINGS.lock(), None);
-    let time = standings.interval.min(LONGEST_INTERVAL).as_secs_f32() * 1e3;
-    standings.sampled += time;
-    for (method, code, is_current, credit) in seen {
+    let (now, mut standings, mut lingering) = (running_time(), STANDINGS.lock(), None);
+    for (method, code, is_current, share) in seen {
         if is_current {
-            standings.credit(method, code.or_else(|| compiled::current_code(thread, method)), credit * time);
+            standings.credit(method, code.or_else(|| compiled::current_code(thread, method)), share, now);
         } else if let Some(standing) = standings.methods.get_mut(&method.word()).filter(|it| it.rounds > 0) {
             standing.lingering += 1;
             lingering = lingering.or(code.filter(|code| standing.lingering >= LINGERING && !code.is_patched()));
@@ -146,42 +122,57 @@ pub fn sample(thread: &mut Thread) {
 
 impl Standings {
     /// An interpreted method earns credit too: one that is seldom called may still be where a hot context starts.
-    fn credit(&mut self, method: MethodRef, code: Option<&Code>, credit: f32) {
-        let is_eager = vm().options.compiler.promotion == Promotion::Eager;
-        let needed = match code.map(Code::tier) {
-            Some(tier) if tier == Tier::Peak as u8 => return,
-            None if !policy::may_compile(method) || exec::kernel(method).is_some() => return,
-            None if policy::activity(method) < REPEATED => return,
-            _ if is_eager => 0.0,
-            Some(tier) if tier == Tier::Probing as u8 => PROBED,
-            _ => WORTH_PROBING + WORTH_PROBING_SHARE * self.sampled,
-        };
+    fn credit(&mut self, method: MethodRef, code: Option<&Code>, share: f32, now: f64) {
+        let may_start = || policy::may_compile(method) && exec::kernel(method).is_none();
+        if code.is_none() && !(policy::activity(method) >= REPEATED && may_start()) {
+            return;
+        }
         let standing = self.methods.entry(method.word()).or_default();
-        standing.credit += credit;
-        let is_due = standing.credit >= needed && (is_eager || self.sampled >= standing.since + PROBING_TIME);
-        if is_due && !self.ripe.iter().any(|request| request.method == method) {
-            self.ripe.push(Request { method, loop_entry: code.and_then(Code::loop_entry), tier: Tier::Probing });
+        standing.credit += share * sampling::interval(now);
+        let [is_probing, is_peak] =
+            [Tier::Probing, Tier::Peak].map(|tier| code.is_some_and(|it| it.tier() == tier as u8));
+        let bytecode = || method.declaration().code().map_or(0, |code| code.bytes.len());
+        let size = code.map_or_else(|| bytecode() * GROWTH, Code::size);
+        let needed = match standing.rounds {
+            MAX_ROUNDS.. if is_peak => return,
+            rounds if is_peak => WORTH_REVIEWING * (1 << rounds) as f32,
+            _ if is_eager() => 0.0,
+            _ if now < standing.since + PROBING_TIME => return,
+            _ if is_probing => PROBED,
+            _ => WORTH_PROBING + WORTH_PROBING_SHARE * now as f32 + size as f32 / BYTES_PER_CREDIT,
+        };
+        if standing.credit >= needed && !self.ripe.iter().any(|ripe| ripe.0.method == method) {
+            standing.is_outdated |= is_peak;
+            let request = Request { method, loop_entry: code.and_then(Code::loop_entry), tier: Tier::Probing };
+            self.ripe.push((request, is_probing));
         }
     }
 }
 
-/// The method with the most credit, now marked as queued.
+/// Marks as queued a method whose probing is over, or else the one with the most credit.
 pub fn take_ripest() -> Option<Request> {
-    let standings = &mut *STANDINGS.lock();
-    let credit = |index: &usize| standings.methods[&standings.ripe[*index].method.word()].credit;
-    let ripest = (0..standings.ripe.len()).max_by(|a, b| credit(a).total_cmp(&credit(b)))?;
-    let request = standings.ripe.swap_remove(ripest);
-    standings.interval = SHORTEST_INTERVAL;
+    let (now, standings) = (running_time(), &mut *STANDINGS.lock());
+    let may_start = is_eager() || standings.spent <= ALLOWANCE + ALLOWANCE_SHARE * now;
+    let urgency = |&index: &usize| {
+        let (request, is_probing) = standings.ripe[index];
+        (is_probing, standings.methods[&request.method.word()].credit as u32)
+    };
+    let ripest = (0..standings.ripe.len()).max_by_key(urgency).filter(|index| may_start || urgency(index).0)?;
+    let (request, _) = standings.ripe.swap_remove(ripest);
     (!request.method.state().compiled.is_queued.swap(true, Relaxed)).then_some(request)
+}
+
+pub fn charge(time: Duration) {
+    STANDINGS.lock().spent += time.as_secs_f64() * 1e3;
 }
 
 pub fn installed(method: MethodRef, code: &Code) {
     if code.tier() != Tier::First as u8 {
         let standings = &mut *STANDINGS.lock();
-        standings.ripe.retain(|request| request.method != method);
+        standings.ripe.retain(|ripe| ripe.0.method != method);
         let standing = standings.methods.entry(method.word()).or_default();
         let rounds = standing.rounds + u32::from(code.tier() == Tier::Probing as u8);
-        *standing = Standing { since: standings.sampled, rounds, lost_bets: standing.lost_bets, ..Standing::default() };
+        *standing = Standing { since: running_time(), rounds, lost_bets: standing.lost_bets, ..Standing::default() };
     } else if code.loop_entry().is_none() {
         method.state().compiled.first_size.store(code.size() as u32, Relaxed);
     }
@@ -190,7 +181,7 @@ pub fn installed(method: MethodRef, code: &Code) {
 /// The method keeps the code that it has.
 pub fn failed(method: MethodRef) {
     let standings = &mut *STANDINGS.lock();
-    standings.ripe.retain(|request| request.method != method);
+    standings.ripe.retain(|ripe| ripe.0.method != method);
     standings.methods.insert(method.word(), Standing { credit: f32::NEG_INFINITY, ..Standing::default() });
 }
 
@@ -211,7 +202,7 @@ fn is_unloaded(method: u32) -> bool {
 pub fn forget_unloaded() {
     let standings = &mut *STANDINGS.lock();
     standings.methods.retain(|&method, _| !is_unloaded(method));
-    standings.ripe.retain(|request| !is_unloaded(request.method.word()));
+    standings.ripe.retain(|ripe| !is_unloaded(ripe.0.method.word()));
     // SAFETY: as above, for the classes in the trees.
     contexts::forget_unloaded(is_unloaded, |class| unsafe { Class::from_word(class) }.domain.is_dead());
 }

@@ -12,7 +12,7 @@ use tubruk_options::Promotion;
 use tubruk_vm::{MethodRef, Thread, thread, vm};
 
 use crate::pipeline::Pipeline;
-use crate::{policy, promotion};
+use crate::{policy, promotion, sampling};
 
 /// The time in which a method's past activity loses half its weight.
 const HALF_LIFE: Duration = Duration::from_millis(30);
@@ -103,7 +103,7 @@ fn serve(thread: &mut Thread) {
     let promotes = vm().options.compiler.promotion != Promotion::Off;
     let mut pipeline = thread.blocking(Pipeline::new);
     loop {
-        let next_sample = (is_first && promotes).then(|| promotion::tick(thread));
+        let next_sample = (is_first && promotes).then(|| sampling::tick(thread));
         let hottest = QUEUE.lock().take_hottest();
         let Some(request) = hottest.or_else(|| next_sample.and_then(|_| promotion::take_ripest())) else {
             thread.blocking(|| await_request(next_sample));

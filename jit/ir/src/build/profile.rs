@@ -10,8 +10,10 @@ use crate::{Op, Ty, Value};
 const PRIOR: f32 = 0.25;
 /// What other callers do is ruled out for this one only if it should have happened this often by now.
 const CONVINCING: f32 = 200.0;
-/// A call that runs this often in a millisecond is worth another round of probing.
-const WORTH_PROBING: f32 = 200.0;
+/// A call that runs this often in a millisecond is worth another round of probing. It doubles with each.
+const WORTH_PROBING: f32 = 250.0;
+/// For this many rounds, so is a call on the way to hot dispatches.
+const SPECIALISING_ROUNDS: u32 = 3;
 /// A call that runs this often for each entry to the root is in a loop.
 const IN_LOOP: f32 = 4.0;
 
@@ -19,6 +21,10 @@ pub struct Counts<T> {
     pub counts: T,
     /// What has no count is ruled out for this context, even if that bet has failed in another.
     pub is_bet: bool,
+}
+
+fn is_settled(seen: &TypeProfile) -> bool {
+    seen.others == 0.0 && seen.classes.len() == 1
 }
 
 impl Builder<'_, '_> {
@@ -95,7 +101,6 @@ impl Builder<'_, '_> {
     /// The classes that an object, which is not null, has had at the present instruction. It has no `others` only if
     /// the code may bet on that.
     pub(super) fn class_profile(&mut self, object: Value) -> Option<TypeProfile> {
-        let is_settled = |seen: &TypeProfile| seen.others == 0.0 && seen.classes.len() == 1;
         let mut shared = self.oracle.type_profile(self.frame.method, self.frame.bci);
         if let Some(shared) = shared.as_mut().filter(|_| !self.may_guess()) {
             shared.others += PRIOR;
@@ -103,19 +108,28 @@ impl Builder<'_, '_> {
         if shared.as_ref().is_some_and(is_settled) {
             return shared;
         }
-        self.graph.loops_over_dispatch |= self.frequency() >= IN_LOOP;
-        let Some(site) = self.site(self.frame.bci) else { return shared };
+        let profile = self.own_class_profile(object, shared.as_ref()).or(shared);
+        // Once the program's own methods have given it a context, a longer one is unlikely to help.
+        let is_in_context = || self.frames().filter(|frame| !frame.info.is_system).nth(1).is_some();
+        let varies = profile.as_ref().is_some_and(|seen| seen.classes.len() > 1);
+        self.graph.loops_over_dispatch |= varies && self.frequency() >= IN_LOOP && !is_in_context();
+        profile
+    }
+
+    fn own_class_profile(&mut self, object: Value, shared: Option<&TypeProfile>) -> Option<TypeProfile> {
+        let site = self.site(self.frame.bci)?;
         if let Some(first) = self.probe(ProbeKind::Classes) {
             let class = self.class_of(object);
             self.graph.append(self.block(), Op::CountClass(first), Ty::Void, &[class], None);
         }
         let own = self.oracle.context_classes(site);
-        let is_hot = self.frequency() * self.plan.entry_rate >= WORTH_PROBING || self.frame.specialises;
+        let is_hot = self.frequency() * self.plan.entry_rate >= WORTH_PROBING * (1 << self.plan.rounds) as f32
+            || self.frame.specialises && self.plan.rounds < SPECIALISING_ROUNDS;
         self.wants_probes |= is_hot && !self.oracle.was_probed(site) && !own.as_ref().is_some_and(is_settled);
-        let Some(mut own) = own.filter(|own| own.total() > 0.0) else { return shared };
+        let mut own = own.filter(|own| own.total() > 0.0)?;
         let has_all =
             |seen: &TypeProfile| seen.classes.iter().all(|seen| own.classes.iter().any(|own| own.0 == seen.0));
-        let is_covered = shared.as_ref().is_some_and(|seen| seen.others < 1.0 && has_all(seen));
+        let is_covered = shared.is_some_and(|seen| seen.others < 1.0 && has_all(seen));
         if !(self.bets_on_probes() && own.total() >= CONVINCING && (is_covered || !self.callers.is_empty())) {
             own.others += PRIOR;
         }

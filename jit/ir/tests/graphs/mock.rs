@@ -336,7 +336,7 @@ impl Oracle<'static> for Mock {
 impl Contexts for Mock {
     fn plan(&self) -> Plan {
         let tier = [Tier::First, Tier::Probing, Tier::Peak][self.seed.unwrap_or(0) as usize % 3];
-        Plan { tier, entry_rate: 100.0, has_seen_all: true, may_probe: false, trusts_contexts: true }
+        Plan { tier, entry_rate: 100.0, has_seen_all: true, rounds: 1, may_probe: false, trusts_contexts: true }
     }
 
     fn root_context(&mut self, method: MethodId) -> Context {

@@ -8,16 +8,14 @@ use tubruk_ir::probe::{Context, Contexts, Plan, Site};
 
 use super::VmOracle;
 use crate::contexts::{self, Place, Seen, Step};
-use crate::samples::{self, Stack};
-
-/// This many of the recent samples make dispatches hot.
-const SIGNIFICANT_SAMPLES: usize = 2;
+use crate::dispatches::{self, Stack};
 
 pub struct Activations {
     plan: Plan,
     all: PrimaryMap<Context, Activation>,
     /// The root's samples that were at dispatched calls.
     stacks: Vec<Stack>,
+    significant: usize,
 }
 
 struct Activation {
@@ -30,7 +28,7 @@ struct Activation {
 
 impl Activations {
     pub fn new(plan: Plan) -> Activations {
-        Activations { plan, all: PrimaryMap::new(), stacks: Vec::new() }
+        Activations { plan, all: PrimaryMap::new(), stacks: Vec::new(), significant: dispatches::significant_count() }
     }
 
     /// The call that leads to each context after the root.
@@ -57,7 +55,7 @@ impl Contexts for VmOracle<'_> {
 
     fn root_context(&mut self, method: MethodId) -> Context {
         let (method, Activations { all, stacks, .. }) = (self.symbols.methods[method].word(), &mut self.activations);
-        *stacks = samples::dispatches_within(method);
+        *stacks = dispatches::within(method);
         all.clear();
         let (step, places) = (Step { caller: 0, bci: 0, method }, contexts::follow(&[], 0, method));
         all.push(Activation { step, depth: 0, places, stacks: (0..stacks.len()).collect() })
@@ -77,7 +75,7 @@ impl Contexts for VmOracle<'_> {
 
     fn leads_to_dispatch(&self, site: Site, callee: MethodId) -> bool {
         let (callee, activations) = (self.symbols.methods[callee].word(), &self.activations);
-        activations.stacks_through(site, callee).count() >= SIGNIFICANT_SAMPLES
+        activations.stacks_through(site, callee).count() >= activations.significant
             || contexts::led_to_dispatch(&activations.all[site.context].places, site.bci, callee)
     }
 

@@ -7,6 +7,8 @@ use tubruk_code::Code;
 use tubruk_vm::{Thread, exec};
 
 const KEPT: usize = 512;
+/// The share of them that makes dispatches hot.
+const SIGNIFICANT: f32 = 0.015;
 const DEPTH: usize = 40;
 
 /// Method words, which are only ever compared, with the position in each.
@@ -31,10 +33,15 @@ pub fn record(thread: &Thread) -> bool {
 }
 
 /// The stacks that have `method`, from its newest activation inwards.
-pub fn dispatches_within(method: u32) -> Vec<Stack> {
+pub fn within(method: u32) -> Vec<Stack> {
     let inside = |stack: &Stack| {
         let depth = stack.iter().position(|frame| frame.0 == method)?;
         Some(stack[..=depth].iter().rev().copied().collect())
     };
     STACKS.lock().iter().filter_map(inside).collect()
+}
+
+/// How many stacks must pass through a call for it to lead to hot dispatches.
+pub fn significant_count() -> usize {
+    ((STACKS.lock().len() as f32 * SIGNIFICANT) as usize).max(2)
 }
