@@ -148,10 +148,11 @@ fn assertions() {
 
 #[test]
 fn bad_flags() {
-    same(
-        1,
-        &["-foo", "--foo", "-XX:+Foo", "-XX:UseSerialGC", "-Xmxfoo", "-Xmx1m App", "-Xms64m -Xmx32m App", "-Xss2g"],
-    );
+    same(1, &["-foo", "--foo", "-XX:+Foo", "-XX:UseSerialGC", "-Xmxfoo", "-Xss2g"]);
+    // Tubruk adds a line that names the flags.
+    for line in ["-Xmx1m", "-Xms64m -Xmx32m", "-XX:+UseSerialGC -XX:+UseG1GC"] {
+        same_with(1, line, |vm| Outcome { stderr: String::new(), ..run(vm.arg("App")) });
+    }
     same(1, &["-cp", "-m", "--add-opens", "--patch-module x", "--finalization=x", "-Xbootclasspath/p:x"]);
     same(0, &["-XX:+Foo -XX:+IgnoreUnrecognizedVMOptions -XX:+UseSerialGC -Xshare:off -cp classes App echo x"]);
 }

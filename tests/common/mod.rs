@@ -17,6 +17,9 @@ use std::{env, thread};
 
 use tubruk_boot::Jdk;
 
+/// Each is chosen by `-XX:+Use<name>GC`.
+pub const COLLECTORS: [&str; 1] = ["Serial"];
+
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 180;
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
@@ -173,4 +176,15 @@ pub fn compile_jni(source: &Path, mut cc: Command) -> PathBuf {
         }
         succeed(cc.args(["-shared", "-fPIC", "-pthread", "-O1", "-o"]).arg(library).arg(source));
     })
+}
+
+/// The jar `GROUP:ARTIFACT:VERSION`, which Maven downloads the first time.
+pub fn maven_jar(coordinates: &str) -> PathBuf {
+    let folder = cached(coordinates, |folder| {
+        let mut maven = isolated("mvn".into());
+        maven.args(["-B", "-q", "dependency:copy", &format!("-Dartifact={coordinates}")]).current_dir(folder);
+        succeed(maven.arg(format!("-DoutputDirectory={}", folder.display())));
+    });
+    let files = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
+    files.into_iter().find(|file| file.extension().is_some_and(|it| it == "jar")).unwrap()
 }

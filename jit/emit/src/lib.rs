@@ -10,6 +10,7 @@ mod arithmetic;
 mod calls;
 mod locks;
 mod memory;
+mod snapshot;
 mod subtypes;
 mod target;
 
@@ -20,6 +21,7 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, InstructionData, MemFlagsData, Opcode, Type, Value};
 use cranelift_codegen::isa::{TargetFrontendConfig, TargetIsa};
 use cranelift_frontend::FunctionBuilder;
+use tubruk_abi::Format;
 
 pub use calls::java_signature;
 pub use memory::{Address, Kind};
@@ -33,12 +35,19 @@ pub struct Emitter<'f> {
     builder: FunctionBuilder<'f>,
     config: TargetFrontendConfig,
     target: target::Target,
+    format: Format,
     signatures: calls::Signatures,
 }
 
 impl<'f> Emitter<'f> {
     pub fn new(builder: FunctionBuilder<'f>, isa: &dyn TargetIsa) -> Self {
-        Self { builder, config: isa.frontend_config(), target: target::Target::of(isa), signatures: Default::default() }
+        Self {
+            builder,
+            config: isa.frontend_config(),
+            target: target::Target::of(isa),
+            format: Format::current(),
+            signatures: Default::default(),
+        }
     }
 
     /// Seals every block and completes the function.

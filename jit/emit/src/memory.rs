@@ -134,11 +134,12 @@ impl Emitter<'_> {
 
     /// Stores with the collector's barrier. A `Boolean` keeps its lowest bit.
     pub fn store(&mut self, kind: Kind, at: Address, value: Value) {
+        self.barrier_before_store(kind, at);
         self.store_without_barrier(kind, at, value);
         self.barrier_after_store(kind, at, value);
     }
 
-    /// For a store that is known not to make an old object refer to a young one.
+    /// For a store into an object that is newer than the last safepoint.
     pub fn store_without_barrier(&mut self, kind: Kind, at: Address, value: Value) {
         let stored = if kind.value_type().is_float() { value } else { self.encode(kind, value) };
         self.ins().store(TRUSTED, stored, at.base, at.offset);
@@ -151,6 +152,7 @@ impl Emitter<'_> {
     }
 
     pub fn store_volatile(&mut self, kind: Kind, at: Address, value: Value) {
+        self.barrier_before_store(kind, at);
         let (pointer, stored) = (self.pointer(at), self.encode(kind, value));
         if self.target.orders_stores {
             // An exchange costs half as much as a store and a fence.
@@ -163,6 +165,7 @@ impl Emitter<'_> {
 
     /// Stores `value` if the place holds `expected`, atomically. Yields what it held.
     pub fn compare_and_exchange(&mut self, kind: Kind, at: Address, expected: Value, value: Value) -> Value {
+        self.barrier_before_store(kind, at);
         let (pointer, expected, stored) = (self.pointer(at), self.encode(kind, expected), self.encode(kind, value));
         let found = self.ins().atomic_cas(TRUSTED, pointer, expected, stored);
         self.barrier_after_store(kind, at, value);
@@ -171,6 +174,7 @@ impl Emitter<'_> {
 
     /// Combines `value` with what the place holds, atomically. Yields what it held.
     pub fn fetch_and(&mut self, operation: AtomicRmwOp, kind: Kind, at: Address, value: Value) -> Value {
+        self.barrier_before_store(kind, at);
         let (pointer, stored) = (self.pointer(at), self.encode(kind, value));
         let found = self.ins().atomic_rmw(kind.stored_type(), TRUSTED, operation, pointer, stored);
         self.barrier_after_store(kind, at, value);

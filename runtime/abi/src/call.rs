@@ -74,6 +74,8 @@ table! {
         InitializeClass,
         /// `(object)`: at the end of `Object.<init>`, for an object whose class has a finaliser.
         RegisterFinalizer,
+        /// `()`: empties the thread's full log of overwritten references. It is no safepoint, and never throws.
+        FlushOverwritten,
         /// `(fault, a, b)`: makes and throws the exception for a [`Fault`].
         Throw,
     }

@@ -5,10 +5,12 @@
 
 pub mod call;
 pub mod class;
+mod format;
 pub mod memory;
 pub mod object;
 pub mod thread;
 
 pub use call::{Completion, Fault, Helper, KernelCall, Leaf};
 pub use class::{ClassHead, MethodHead, Shape, ShapeKind};
+pub use format::Format;
 pub use thread::ThreadHead;

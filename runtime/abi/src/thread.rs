@@ -7,6 +7,9 @@ use std::sync::atomic::AtomicUsize;
 /// The entries on a lock stack, recursive ones included. Beyond this, the runtime inflates.
 pub const LOCK_STACK_SIZE: usize = 32;
 
+/// The references that a thread logs for the snapshot barrier before it hands them over.
+pub const OVERWRITTEN_SIZE: usize = 128;
+
 /// The value of [`ThreadHead::poll`] that stops a thread at its next check.
 pub const POLL_ARMED: usize = usize::MAX;
 
@@ -18,6 +21,8 @@ pub struct ThreadHead {
     /// The stack limit, or [`POLL_ARMED`]. Method entries and loops call the runtime when the stack pointer is below
     /// it, so one comparison serves as overflow check and safepoint poll.
     pub poll: AtomicUsize,
+    /// How many entries of `overwritten` are free, or zero if the collector is not marking.
+    pub overwritten_room: Cell<usize>,
     /// The lowest stack address that Java frames may use.
     pub stack_limit: Cell<usize>,
     /// The frame pointer of the stub through which Java code last entered the runtime, or zero.
@@ -50,4 +55,6 @@ pub struct ThreadHead {
     /// Argument slot `i` of a call, for each `i` from [`REGISTER_ARGUMENTS`](crate::call::REGISTER_ARGUMENTS) on.
     /// Not roots: the callee takes them before it can reach a safepoint.
     pub arguments: [Cell<u64>; MAX_ARGUMENT_SLOTS],
+    /// The log of the snapshot barrier. It fills from the end.
+    pub overwritten: [Cell<usize>; OVERWRITTEN_SIZE],
 }

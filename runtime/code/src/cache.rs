@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::{fmt, io, ptr};
 
 use parking_lot::Mutex;
@@ -20,6 +20,7 @@ const CAPACITY: usize = CODE.end - CODE.start;
 const GROWTH: usize = 4 * MAX_PAGE_SIZE;
 
 static OWNERS: [AtomicPtr<Code>; CAPACITY / GRANULE] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
+static LIMIT: AtomicUsize = AtomicUsize::new(CAPACITY);
 static CACHE: OnceLock<Result<Cache, CacheError>> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,12 +49,24 @@ pub struct Usage {
     pub capacity: usize,
 }
 
+/// Makes the cache smaller than its address range.
+pub fn set_capacity(bytes: usize) {
+    LIMIT.store(bytes.min(CAPACITY), Ordering::Relaxed);
+}
+
+/// Whether an image of this many bytes can be installed now.
+pub fn has_room(bytes: usize) -> bool {
+    let Some(Ok(cache)) = CACHE.get() else { return true };
+    let (space, size) = (cache.space.lock(), (bytes + arch::PATCH_SIZE).next_multiple_of(GRANULE));
+    space.top + size <= LIMIT.load(Ordering::Relaxed) || space.holes_by_size.last().is_some_and(|hole| hole.0 >= size)
+}
+
 pub fn usage() -> Usage {
-    let mut usage = Usage { capacity: CAPACITY, ..Usage::default() };
+    let mut usage = Usage { capacity: LIMIT.load(Ordering::Relaxed), ..Usage::default() };
     if let Some(Ok(cache)) = CACHE.get() {
         let space = cache.space.lock();
-        usage.used = space.top - space.holes.values().sum::<usize>();
-        usage.committed = space.committed;
+        usage.used = space.top - space.hole_bytes;
+        usage.committed = space.committed.min(usage.capacity);
     }
     usage
 }
@@ -79,6 +92,7 @@ struct Space {
     /// The free ranges below `top`: sizes by start, and again ordered by size.
     holes: BTreeMap<usize, usize>,
     holes_by_size: BTreeSet<(usize, usize)>,
+    hole_bytes: usize,
 }
 
 impl Cache {
@@ -121,7 +135,7 @@ impl Cache {
             return Ok(start);
         }
         let (start, end) = (space.top, space.top + size);
-        if end > CAPACITY {
+        if end > LIMIT.load(Ordering::Relaxed) {
             return Err(CacheError::Full);
         }
         if end > space.committed {
@@ -162,12 +176,14 @@ unsafe fn protect(address: usize, size: usize, protection: Protection) -> Result
 impl Space {
     fn add_hole(&mut self, start: usize, size: usize) {
         if size > 0 {
+            self.hole_bytes += size;
             self.holes.insert(start, size);
             self.holes_by_size.insert((size, start));
         }
     }
 
     fn remove_hole(&mut self, start: usize, size: usize) {
+        self.hole_bytes -= size;
         self.holes.remove(&start);
         self.holes_by_size.remove(&(size, start));
     }
@@ -183,7 +199,7 @@ impl Space {
             self.remove_hole(before, length);
             (start, size) = (before, size + length);
         }
-        self.add_hole(start, size);
+        if start + size == self.top { self.top = start } else { self.add_hole(start, size) }
     }
 }
 

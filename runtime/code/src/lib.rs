@@ -11,7 +11,7 @@ mod image;
 mod site;
 mod traps;
 
-pub use cache::{CacheError, Routine, Usage, usage};
+pub use cache::{CacheError, Routine, Usage, has_room, set_capacity, usage};
 pub use code::{Code, Symbols};
 pub use image::{
     FieldRecord, FrameRecord, Image, Metadata, Relocation, RelocationKind, Resume, SavedRegister, SiteKind, SiteRecord,

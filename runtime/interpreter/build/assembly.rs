@@ -1,10 +1,12 @@
 //! Writes compiled handlers as assembler directives, so that they are linked, and named, like any other function.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use cranelift_codegen::ir::{ExternalName, Opcode};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{Context, FinalizedRelocTarget};
+use tubruk_abi::Format;
 
 use crate::builder::RESUME_ENTRY;
 use crate::format::handler::Handler;
@@ -35,6 +37,8 @@ pub struct Output {
     symbols: Vec<String>,
     /// The symbol for each entry of the table.
     table: Vec<String>,
+    /// The handlers that are jumped to directly, each with the suffix of the one that jumps.
+    targets: BTreeSet<(String, String)>,
 }
 
 /// `Binary(Int, ShiftLeft)` becomes `tubruk_op_binary_int_shift_left`.
@@ -48,6 +52,11 @@ fn symbol(handlers: &[Handler]) -> String {
         name.push(letter.to_ascii_lowercase());
     }
     name
+}
+
+/// What the name of a handler for this format ends in.
+fn suffix(format: Format) -> String {
+    [(format.wide, "_wide"), (format.snapshot, "_snapshot")].iter().filter(|it| it.0).map(|it| it.1).collect()
 }
 
 fn opcodes(context: &Context) -> impl Iterator<Item = Opcode> {
@@ -78,10 +87,11 @@ impl Output {
             text,
             symbols: Handler::all().into_iter().map(|handler| symbol(&[handler])).collect(),
             table: Vec::new(),
+            targets: BTreeSet::new(),
         }
     }
 
-    pub fn add(&mut self, handlers: &[Handler], context: &Context) {
+    pub fn add(&mut self, handlers: &[Handler], format: Format, context: &Context) {
         let (function, buffer) = (&context.func, &context.compiled_code().expect("it was compiled").buffer);
         let references = buffer.relocs().iter().map(|relocation| {
             let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else {
@@ -89,7 +99,11 @@ impl Output {
             };
             let name = match function.params.user_named_funcs()[name].index {
                 RESUME_ENTRY => "tubruk_resume_entry".to_owned(),
-                index => self.symbols[index as usize].clone(),
+                index => {
+                    let target = &self.symbols[index as usize];
+                    self.targets.insert((target.clone(), suffix(format)));
+                    format!("{target}{}", suffix(format))
+                }
             };
             (relocation.offset as usize, name)
         });
@@ -100,8 +114,9 @@ impl Output {
         } else {
             (self.port.remove_frame)(&mut code, opcodes(context).filter(|opcode| opcode.is_call()).count());
         }
-        self.write(&symbol(handlers), &code).expect("a string takes any text");
-        self.table.push(symbol(handlers));
+        let name = symbol(handlers) + &suffix(format);
+        self.write(&name, &code).expect("a string takes any text");
+        self.table.push(name);
     }
 
     /// For a handler that has no code.
@@ -131,6 +146,9 @@ impl Output {
 
     /// Adds the table of each handler's distance from the table.
     pub fn finish(mut self) -> String {
+        for (target, suffix) in self.targets.iter().filter(|it| !self.table.contains(&format!("{}{}", it.0, it.1))) {
+            self.text += &format!(".set {target}{suffix},{target}\n");
+        }
         self.text += ".balign 4\n.globl tubruk_handlers\n.hidden tubruk_handlers\ntubruk_handlers:\n";
         for name in &self.table {
             self.text += &format!(".long {name}-tubruk_handlers\n");

@@ -14,13 +14,14 @@ mod objects;
 mod runtime;
 mod x86_64;
 
-use std::{env, fs, path::Path};
+use std::{env, fs, path::PathBuf};
 
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, TargetIsa};
 use cranelift_codegen::settings::Flags;
 use cranelift_frontend::FunctionBuilderContext;
+use tubruk_abi::Format;
 
 use builder::Builder;
 use format::handler::{Comparison, Handler, Number, Operator, Storage, TypeTest};
@@ -35,31 +36,53 @@ fn main() {
     let isa = isa.finish(Flags::new(flags)).expect("the settings are valid");
 
     let mut output = assembly::Output::new(&*isa);
-    for handler in Handler::all() {
-        if is_used(handler) {
-            output.add(&[handler], &compile(&*isa, handler, |b| define(b, handler)));
+    let singles = Handler::all().into_iter().map(|handler| vec![handler]);
+    let pairs = FIRSTS.iter().flat_map(|&first| SECONDS.iter().map(move |&second| vec![first, second]));
+    let all: Vec<_> = singles.chain(pairs).collect();
+    for handlers in &all {
+        if is_used(handlers[0]) {
+            output.add(handlers, Format::default(), &compile(&*isa, handlers, Format::default()));
         } else {
             output.skip();
         }
     }
-    for (&first, &second) in FIRSTS.iter().flat_map(|first| SECONDS.iter().map(move |second| (first, second))) {
-        let code = compile(&*isa, first, |b| b.pair(|b| define(b, first), |b| define(b, second)));
-        output.add(&[first, second], &code);
+    // The other formats get handlers of their own only where the code differs.
+    let mut variants = String::new();
+    for (wide, snapshot) in [(false, true), (true, false), (true, true)] {
+        let format = Format { wide, snapshot };
+        for (index, handlers) in all.iter().enumerate().filter(|(_, handlers)| is_used(handlers[0])) {
+            if build(&*isa, handlers, format, false).func != build(&*isa, handlers, Format::default(), false).func {
+                output.add(handlers, format, &compile(&*isa, handlers, format));
+                variants += &format!("({format:?}, {index}),\n");
+            }
+        }
     }
-    let path = Path::new(&env::var_os("OUT_DIR").expect("Cargo names the output directory")).join("handlers.s");
-    fs::write(path, output.finish()).expect("the output directory is writable");
+    let folder = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo names the output directory"));
+    for (name, text) in [("handlers.s", output.finish()), ("variants.rs", format!("&[{variants}]"))] {
+        fs::write(folder.join(name), text).expect("the output directory is writable");
+    }
+}
+
+/// One handler, or a pair.
+fn build(isa: &dyn TargetIsa, handlers: &[Handler], format: Format, has_frame: bool) -> Context {
+    format.select();
+    let (mut context, mut scratch) = (Context::new(), FunctionBuilderContext::new());
+    let mut builder = Builder::new(handlers[0], &mut context.func, &mut scratch, isa);
+    builder.has_frame = has_frame;
+    match *handlers {
+        [first, second] => builder.pair(|b| define(b, first), |b| define(b, second)),
+        _ => define(&mut builder, handlers[0]),
+    }
+    builder.finish();
+    context
 }
 
 /// Only compiling shows whether a handler needs a frame, and one that does must return in another way.
-fn compile(isa: &dyn TargetIsa, handler: Handler, body: impl Fn(&mut Builder)) -> Context {
+fn compile(isa: &dyn TargetIsa, handlers: &[Handler], format: Format) -> Context {
     let attempt = |has_frame| {
-        let (mut context, mut scratch) = (Context::new(), FunctionBuilderContext::new());
-        let mut builder = Builder::new(handler, &mut context.func, &mut scratch, isa);
-        builder.has_frame = has_frame;
-        body(&mut builder);
-        builder.finish();
+        let mut context = build(isa, handlers, format, has_frame);
         if let Err(error) = context.compile(isa, &mut ControlPlane::default()) {
-            panic!("{handler:?}: {:?}", error.inner);
+            panic!("{handlers:?}: {:?}", error.inner);
         }
         context
     };

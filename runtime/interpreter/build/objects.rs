@@ -83,6 +83,10 @@ impl Builder<'_> {
             Access::Plain => self.load(kind(storage), field),
             Access::Volatile => self.load_volatile(kind(storage), field),
         };
+        // A referent is read as if it were volatile.
+        if (storage, access) == (Storage::Reference, Access::Volatile) {
+            self.keep_alive(value);
+        }
         self.produce::<T>(value);
     }
 

@@ -21,6 +21,7 @@ pub use code::{Catch, Code};
 pub use format::frame::{FINISHED, Service};
 pub use format::handler::Linker;
 pub use frame::Frame;
+pub use handlers::select_handlers;
 pub use link::{Callee, Link, NativeFunction, Unresolved};
 pub use profile::{BranchProfile, CallProfile, Profile, SeenClasses, TypeProfile};
 pub use resume::{Activation, rebuild};

@@ -95,7 +95,7 @@ extern "C" fn JVM_ActiveProcessorCount() -> i32 {
 /// The milliseconds since the last full collection. RMI asks for another when they grow too many.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
-    let last = history::latest(true).map(|collection| collection.ended).unwrap_or_default();
+    let last = history::latest(history::Kind::Old).map(|collection| collection.ended).unwrap_or_default();
     vm().started.elapsed().saturating_sub(last).as_millis() as i64
 }
 

@@ -52,7 +52,10 @@ fn fail_to_start(cause: impl std::fmt::Display) -> ! {
 
 /// Ends the process. No Java code runs while the C library cleans up.
 pub fn halt(thread: &mut Thread, status: i32) -> ! {
-    stop_world(thread, |_, _| std::process::exit(status))
+    stop_world(thread, |_, _| {
+        vm().journal.close();
+        std::process::exit(status)
+    })
 }
 
 fn live(thread: &mut Thread, launch: &Launch) -> ! {
@@ -84,7 +87,7 @@ fn act(thread: &mut Thread, launch: &Launch) -> Result<i32> {
     if let Some(flag) = &launch.show_settings {
         let (flag, options) = (string::new(thread, flag)?, &vm().options);
         let [initial, max, stack] =
-            [options.initial_heap, options.max_heap, options.stack_size].map(|it| it.unwrap_or(0));
+            [options.memory.initial_heap, options.memory.max_heap, options.stack_size].map(|it| it.unwrap_or(0));
         SHOW_SETTINGS.call(thread, values![true, flag, initial, max, stack])?;
     }
     if let Some(stream) = launch.show_version {

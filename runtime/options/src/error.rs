@@ -28,6 +28,11 @@ impl UsageError {
         Self { stdout: format!("{message}\n"), stderr: VM_NOT_CREATED.into() }
     }
 
+    /// One line that names the flags at fault. Where `java` refuses them too, its words go to standard output.
+    pub(crate) fn conflict(of_java: Option<&str>, fault: impl Display) -> Self {
+        Self { stderr: format!("Error: {fault}\n"), ..of_java.map(Self::initialization).unwrap_or_default() }
+    }
+
     /// Flags that are well formed but cannot be honoured.
     pub(crate) fn initialization(message: impl Display) -> Self {
         Self { stdout: format!("Error occurred during initialization of VM\n{message}\n"), stderr: String::new() }

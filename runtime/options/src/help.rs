@@ -22,7 +22,7 @@ pub(crate) fn full() -> String {
             text += &format!("  {}\n        {}\n", spellings(flag).join(", "), flag.help);
         }
     }
-    text + "\nFlags that only tune HotSpot, such as -XX:+UseG1GC, are accepted and have no effect.\n"
+    text + "\nFlags that only tune HotSpot, such as -XX:+UseNUMA, are accepted and have no effect.\n"
 }
 
 fn spellings(flag: &Flag) -> Vec<String> {

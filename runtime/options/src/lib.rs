@@ -13,6 +13,8 @@ mod expand;
 mod flag;
 mod help;
 mod launch;
+mod log;
+mod memory;
 mod options;
 mod pattern;
 mod settings;
@@ -26,6 +28,8 @@ pub use assertions::{AssertionDirective, AssertionScope, Assertions};
 pub use compiler::{CompilerOptions, Promotion};
 pub use error::UsageError;
 pub use launch::{Action, Launch, Stream, Target};
+pub use log::{ClassicLog, Decorator, Destination, LogOutput};
+pub use memory::{Collector, Memory};
 pub use options::{Mode, ModulePatch, Options, Verify};
 pub use pattern::{MethodName, MethodSet};
 

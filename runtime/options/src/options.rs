@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Assertions, CompilerOptions};
+use crate::{Assertions, ClassicLog, CompilerOptions, LogOutput, Memory};
 
 /// Which of the interpreter and the compiler run methods.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,15 +39,8 @@ pub struct Options {
     pub vm_arguments: Vec<String>,
     pub jdk: Option<PathBuf>,
 
-    pub max_heap: Option<usize>,
-    pub initial_heap: Option<usize>,
-    pub young_size: Option<usize>,
+    pub memory: Memory,
     pub stack_size: Option<usize>,
-    pub max_metaspace: Option<usize>,
-    /// The memory to size the heap by, in place of the machine's.
-    pub max_ram: Option<usize>,
-    /// The share of that memory that the heap may take when `max_heap` is `None`.
-    pub max_ram_percentage: f64,
     pub active_processor_count: Option<usize>,
 
     pub mode: Mode,
@@ -57,14 +50,14 @@ pub struct Options {
     pub perf_map: bool,
     pub compiler: CompilerOptions,
 
-    pub verbose_class: bool,
     pub verify: Verify,
     pub enable_preview: bool,
     pub assertions: Assertions,
     pub boot_append: Vec<PathBuf>,
     pub patch_modules: Vec<ModulePatch>,
 
-    pub verbose_gc: bool,
+    pub logs: Vec<LogOutput>,
+    pub classic_log: ClassicLog,
     /// Collect at every Nth opportunity.
     pub gc_stress: Option<u32>,
     pub finalization: bool,
@@ -84,26 +77,21 @@ impl Default for Options {
             properties: Vec::new(),
             vm_arguments: Vec::new(),
             jdk: None,
-            max_heap: None,
-            initial_heap: None,
-            young_size: None,
+            memory: Memory::default(),
             stack_size: None,
-            max_metaspace: None,
-            max_ram: None,
-            max_ram_percentage: 25.0,
             active_processor_count: None,
             mode: Mode::default(),
             batch: false,
             print_compilation: false,
             perf_map: false,
             compiler: CompilerOptions::default(),
-            verbose_class: false,
             verify: Verify::default(),
             enable_preview: false,
             assertions: Assertions::default(),
             boot_append: Vec::new(),
             patch_modules: Vec::new(),
-            verbose_gc: false,
+            logs: Vec::new(),
+            classic_log: ClassicLog::default(),
             gc_stress: None,
             finalization: true,
             disable_explicit_gc: false,
@@ -118,13 +106,5 @@ impl Default for Options {
 impl Options {
     pub fn property(&self, name: &str) -> Option<&str> {
         self.properties.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
-    }
-
-    /// The heap's limit on a machine with this much memory.
-    pub fn max_heap_for(&self, physical_memory: usize) -> usize {
-        self.max_heap.unwrap_or_else(|| {
-            let share = self.max_ram.unwrap_or(physical_memory) as f64 * self.max_ram_percentage / 100.0;
-            (share as usize).max(self.initial_heap.unwrap_or(0))
-        })
     }
 }

@@ -6,10 +6,10 @@ use std::str::FromStr;
 
 use crate::error::Outcome;
 use crate::flag::{self, Effect, Found};
-use crate::{AssertionDirective, AssertionScope, Host, ModulePatch, Options, UsageError, Verify, tuning, words};
+use crate::memory::Given;
+use crate::{AssertionDirective, AssertionScope, Destination, Host, ModulePatch, Options, UsageError, Verify};
+use crate::{log, tuning, words};
 
-const MIN_HEAP: usize = 2 << 20;
-const MIN_INITIAL_HEAP: usize = 1 << 20;
 const MIN_STACK: usize = 136 << 10;
 const MAX_STACK: usize = 1 << 30;
 
@@ -35,7 +35,9 @@ pub(crate) struct Settings {
     properties: BTreeMap<String, String>,
     /// How often each repeatable module flag has come.
     counts: HashMap<&'static str, usize>,
-    warnings: Vec<&'static str>,
+    warnings: Vec<String>,
+    given: Given,
+    pub verbose_gc: bool,
 }
 
 pub(crate) fn apply(command_line: Vec<String>, host: &mut dyn Host) -> Outcome<Options> {
@@ -54,7 +56,9 @@ pub(crate) fn apply(command_line: Vec<String>, host: &mut dyn Host) -> Outcome<O
     let mut settings = Settings::default();
     settings.set_property("java.class.path", "");
     for word in &flags {
-        match flag::find(word).filter(|found| !found.awaits_value()).map(|found| (found, found.effect())) {
+        let found = flag::find(word).filter(|found| !found.awaits_value());
+        found.inspect(|&found| settings.given.note(found));
+        match found.map(|found| (found, found.effect())) {
             Some((found, Effect::Set(apply))) => apply(&mut settings, found),
             Some((found, Effect::Parse(apply))) => apply(&mut settings, found)?,
             _ if lenient => {}
@@ -64,7 +68,9 @@ pub(crate) fn apply(command_line: Vec<String>, host: &mut dyn Host) -> Outcome<O
     for warning in &settings.warnings {
         host.note(&format!("Tubruk VM warning: {warning}"));
     }
-    settings.check_heap()?;
+    settings.options.memory.collector = settings.given.collector()?;
+    settings.given.check(&settings.options.memory)?;
+    settings.choose_gc_log();
     flags.retain(|word| !LAUNCH_PROPERTIES.iter().any(|prefix| word.starts_with(prefix)));
     Ok(Options { properties: settings.properties.into_iter().collect(), vm_arguments: flags, ..settings.options })
 }
@@ -184,7 +190,7 @@ impl Settings {
 
     pub fn set_max_heap(&mut self, flag: Found) -> Outcome {
         let size = bytes(flag.value).filter(|&size| size > 0);
-        self.options.max_heap = Some(size.ok_or_else(|| invalid_size("maximum heap", flag))?);
+        self.options.memory.max_heap = Some(size.ok_or_else(|| invalid_size("maximum heap", flag))?);
         Ok(())
     }
 
@@ -207,27 +213,44 @@ impl Settings {
         }
     }
 
-    fn warn(&mut self, warning: &'static str) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
+    pub fn add_log(&mut self, flag: Found) -> Outcome {
+        match flag.value {
+            "disable" => self.options.logs.clear(),
+            async_mode if async_mode.starts_with("async") => {}
+            text => {
+                let unknown = log::configure(&mut self.options.logs, flag.word, text)?;
+                if !unknown.is_empty() {
+                    self.warn(&format!("There are no messages for -Xlog:{}", unknown.join(",")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Prints the messages with just these tags, or stops printing them.
+    pub fn set_verbose(&mut self, destination: Destination, tags: &'static str, is_on: bool) {
+        let selected = &mut log::output_to(&mut self.options.logs, destination).selected;
+        selected.retain(|&it| it != tags);
+        selected.extend(is_on.then_some(tags));
+    }
+
+    /// `-verbose:gc` and `-Xloggc` ask for whichever form of log the other flags choose.
+    fn choose_gc_log(&mut self) {
+        let classic = &self.options.classic_log;
+        if !classic.is_on && (self.verbose_gc || classic.file.is_some()) {
+            self.set_verbose(classic.file.clone().map_or(Destination::Stdout, Destination::File), "gc", true);
         }
     }
 
-    fn check_heap(&self) -> Outcome {
-        let fault = match (self.options.initial_heap, self.options.max_heap) {
-            (Some(initial), Some(max)) if initial > max => {
-                "Initial heap size set to a larger value than the maximum heap size"
-            }
-            (_, Some(..MIN_HEAP)) => "Too small maximum heap",
-            (Some(..MIN_INITIAL_HEAP), _) => "Too small initial heap",
-            _ => return Ok(()),
-        };
-        Err(UsageError::initialization(fault))
+    fn warn(&mut self, warning: &str) {
+        if !self.warnings.iter().any(|it| it == warning) {
+            self.warnings.push(warning.into());
+        }
     }
 }
 
 /// A decimal or `0x` number with an optional `k`, `m`, `g` or `t`.
-fn bytes(text: &str) -> Option<usize> {
+pub(crate) fn bytes(text: &str) -> Option<usize> {
     let text = text.to_ascii_lowercase();
     let mut units = ['k', 'm', 'g', 't'].into_iter().zip(1..);
     let (number, power) = units.find_map(|(unit, power)| Some((text.strip_suffix(unit)?, power))).unwrap_or((&text, 0));

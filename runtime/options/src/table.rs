@@ -5,12 +5,14 @@ use crate::flag::Effect::{self, Action, Launcher, Parse, Set};
 use crate::flag::Form::{self, Joined, Optional, Separate, Switch};
 use crate::flag::{Flag, Found};
 use crate::settings::{Settings, number, optional_size, size};
-use crate::{Mode, Stream, UsageError};
+use crate::{Destination, Mode, Stream, UsageError};
 
-pub(crate) static SECTIONS: [(&str, &[Flag]); 6] = [
+pub(crate) static SECTIONS: [(&str, &[Flag]); 8] = [
     ("What to run", RUN),
     ("Modules", MODULES),
     ("Memory", MEMORY),
+    ("Collectors", COLLECTORS),
+    ("Logs", LOGS),
     ("Compilation", COMPILATION),
     ("Classes and the process", PROCESS),
     ("Information", INFORMATION),
@@ -30,6 +32,10 @@ const fn modules(value: &'static str) -> Form {
 
 const MODULE_PATH: Form = separate("PATH", "module path specification");
 const SIZE: Form = Joined("SIZE");
+const PERCENT: Form = Joined("PERCENT");
+const NUMBER: Form = Joined("N");
+/// `Given::collector` weighs these flags together.
+const CHOOSE_COLLECTOR: Effect = Set(|_, _| {});
 
 #[rustfmt::skip]
 const RUN: &[Flag] = &[
@@ -96,31 +102,101 @@ const MEMORY: &[Flag] = &[
     flag(&["-Xmx", "-XX:MaxHeapSize="], SIZE, "The heap's limit",
         Parse(Settings::set_max_heap)),
     flag(&["-Xms", "-XX:InitialHeapSize="], SIZE, "The heap's first size",
-        Parse(|s, f| store(&mut s.options.initial_heap, optional_size(f, "initial heap")?))),
-    flag(&["-Xmn", "-XX:MaxNewSize="], SIZE, "The young generation's size",
-        Parse(|s, f| store(&mut s.options.young_size, optional_size(f, "initial young generation")?))),
+        Parse(|s, f| store(&mut s.options.memory.initial_heap, optional_size(f, "initial heap")?))),
+    flag(&["-Xmn"], SIZE, "The young generation's size",
+        Parse(|s, f| store(&mut s.options.memory.young_size, optional_size(f, "initial young generation")?))),
+    flag(&["-XX:MaxNewSize="], SIZE, "The young generation's limit",
+        Parse(|s, f| store(&mut s.options.memory.max_new_size, Some(size(f)?)))),
+    flag(&["-XX:NewSize="], SIZE, "With an equal MaxNewSize, the same as -Xmn",
+        Parse(|s, f| store(&mut s.options.memory.new_size, Some(size(f)?)))),
     flag(&["-Xss"], SIZE, "A thread's stack",
         Parse(|s, f| s.set_stack_size(f, 1))),
     flag(&["-XX:ThreadStackSize="], Joined("KILOBYTES"), "A thread's stack",
         Parse(|s, f| s.set_stack_size(f, 1024))),
-    flag(&["-XX:MaxMetaspaceSize="], SIZE, "The limit on class metadata",
-        Parse(|s, f| store(&mut s.options.max_metaspace, Some(size(f)?)))),
+    flag(&["-XX:MetaspaceSize=", "-XX:PermSize="], SIZE, "Try to unload classes once they take this much",
+        Parse(|s, f| store(&mut s.options.memory.metaspace_size, Some(size(f)?)))),
+    flag(&["-XX:MaxMetaspaceSize=", "-XX:MaxPermSize="], SIZE, "The limit on class metadata",
+        Parse(|s, f| store(&mut s.options.memory.max_metaspace, Some(size(f)?)))),
+    flag(&["-XX:ReservedCodeCacheSize=", "-Xmaxjitcodesize"], SIZE, "The limit on compiled code, up to 128 MB",
+        Parse(|s, f| store(&mut s.options.memory.code_cache_size, Some(size(f)?)))),
     flag(&["-XX:MaxDirectMemorySize="], SIZE, "The limit on direct buffers",
         Parse(|s, f| size(f).map(|limit| s.set_property("sun.nio.MaxDirectMemorySize", &limit.to_string())))),
     flag(&["-XX:MaxRAM="], SIZE, "Size the heap as if the machine had this much memory",
-        Parse(|s, f| store(&mut s.options.max_ram, Some(size(f)?)))),
-    flag(&["-XX:MaxRAMPercentage="], Joined("PERCENT"), "The heap's share of memory without -Xmx; 25 by default",
-        Parse(|s, f| store(&mut s.options.max_ram_percentage, number(f, 0.0, 100.0)?))),
+        Parse(|s, f| store(&mut s.options.memory.max_ram, Some(size(f)?)))),
+    flag(&["-XX:MaxRAMPercentage="], PERCENT, "The heap's share of memory without -Xmx; 25 by default",
+        Parse(|s, f| store(&mut s.options.memory.max_ram_percentage, Some(number(f, 0.0, 100.0)?)))),
+    flag(&["-XX:MinRAMPercentage="], PERCENT, "The share instead, if that is under 126 MB; 50 by default",
+        Parse(|s, f| store(&mut s.options.memory.min_ram_percentage, Some(number(f, 0.0, 100.0)?)))),
+    flag(&["-XX:InitialRAMPercentage="], PERCENT, "The heap's first share of memory without -Xms",
+        Parse(|s, f| store(&mut s.options.memory.initial_ram_percentage, Some(number(f, 0.0, 100.0)?)))),
     flag(&["-XX:+DisableExplicitGC"], Switch, "Make System.gc do nothing",
         Set(|s, f| s.options.disable_explicit_gc = f.is_on())),
+    flag(&["-XX:+ExplicitGCInvokesConcurrent"], Switch, "Make System.gc start a concurrent cycle, under CMS or G1",
+        Set(|s, f| s.options.memory.explicit_gc_is_concurrent = f.is_on())),
     flag(&["-XX:+ExitOnOutOfMemoryError"], Switch, "Exit in place of throwing OutOfMemoryError",
         Set(|s, f| s.options.exit_on_out_of_memory = f.is_on())),
     flag(&["--finalization="], Joined("MODE"), "Whether finalisers run: enabled or disabled",
         Parse(Settings::set_finalization)),
     flag(&["--gc-stress"], Optional('=', "N"), "Move objects and verify the heap at every Nth opportunity",
         Parse(Settings::set_gc_stress)),
-    flag(&["-verbose:gc", "-Xlog:gc"], Switch, "Print a line for each collection",
-        Set(|s, _| s.options.verbose_gc = true)),
+];
+
+#[rustfmt::skip]
+const COLLECTORS: &[Flag] = &[
+    flag(&["-XX:+UseSerialGC"], Switch, "Copy the young generation and compact the old, on one thread",
+        CHOOSE_COLLECTOR),
+    flag(&["-XX:+UseParallelGC", "-XX:+UseParallelOldGC"], Switch, "Do both on several threads", CHOOSE_COLLECTOR),
+    flag(&["-XX:+UseParNewGC"], Switch, "Copy on several threads, and compact on one", CHOOSE_COLLECTOR),
+    flag(&["-XX:+UseConcMarkSweepGC"], Switch, "As ParNew, but mark and sweep the old generation concurrently",
+        CHOOSE_COLLECTOR),
+    flag(&["-XX:+UseG1GC"], Switch, "Mark concurrently, and evacuate the regions that fit a pause", CHOOSE_COLLECTOR),
+    flag(&["-XX:NewRatio="], NUMBER, "The old generation's size over the young one's",
+        Parse(|s, f| store(&mut s.options.memory.new_ratio, Some(number(f, 1, i32::MAX as usize)?)))),
+    flag(&["-XX:SurvivorRatio="], NUMBER, "Eden's size over a survivor space's",
+        Parse(|s, f| store(&mut s.options.memory.survivor_ratio, Some(number(f, 1, i32::MAX as usize)?)))),
+    flag(&["-XX:MaxTenuringThreshold="], NUMBER, "Promote an object after at most this many young collections",
+        Parse(|s, f| store(&mut s.options.memory.max_tenuring_threshold, Some(number(f, 0, 16)?)))),
+    flag(&["-XX:TargetSurvivorRatio="], PERCENT, "Promote sooner while a survivor space is fuller than this",
+        Parse(|s, f| store(&mut s.options.memory.target_survivor_percent, Some(number(f, 0, 100)?)))),
+    flag(&["-XX:PretenureSizeThreshold="], SIZE, "Allocate objects of this size in the old generation",
+        Parse(|s, f| store(&mut s.options.memory.pretenure_size, Some(size(f)?).filter(|&size| size > 0)))),
+    flag(&["-XX:-HandlePromotionFailure"], Switch, "Collect the young generation only if all of it could be promoted",
+        Set(|s, f| s.options.memory.handle_promotion_failure = Some(f.is_on()))),
+    flag(&["-XX:-UseGCOverheadLimit"], Switch, "Let a heap that thrashes go on until it is full",
+        Set(|s, f| s.options.memory.overhead_limit = Some(f.is_on()))),
+    flag(&["-XX:ParallelGCThreads="], NUMBER, "The threads that share a pause's work",
+        Parse(|s, f| store(&mut s.options.memory.parallel_threads, Some(number(f, 0, 1024)?)))),
+    flag(&["-XX:ConcGCThreads="], NUMBER, "The threads that mark while the program runs",
+        Parse(|s, f| store(&mut s.options.memory.concurrent_threads, Some(number(f, 0, 1024)?).filter(|&it| it > 0)))),
+    flag(&["-XX:GCTimeRatio="], NUMBER, "Size the heap so that the program runs N times as long as the collector",
+        Parse(|s, f| store(&mut s.options.memory.time_ratio, Some(number(f, 0, u32::MAX)?)))),
+    flag(&["-XX:MaxGCPauseMillis="], NUMBER, "The pause that Parallel and G1 try not to exceed",
+        Parse(|s, f| store(&mut s.options.memory.max_pause_millis, Some(number(f, 1, u64::MAX)?)))),
+    flag(&["-XX:CMSInitiatingOccupancyFraction="], PERCENT, "Start a CMS cycle when the old generation is so full",
+        Parse(|s, f| store(&mut s.options.memory.cms_occupancy, number(f, -1, 100)?.try_into().ok()))),
+    flag(&["-XX:InitiatingHeapOccupancyPercent="], PERCENT, "Start G1's marking when old regions fill so much",
+        Parse(|s, f| store(&mut s.options.memory.g1_occupancy, Some(number(f, 0, 100)?)))),
+    flag(&["-XX:G1HeapRegionSize="], SIZE, "The size of G1's regions, rounded up to a power of two",
+        Parse(|s, f| store(&mut s.options.memory.region_size, Some(size(f)?).filter(|&size| size > 0)))),
+];
+
+#[rustfmt::skip]
+const LOGS: &[Flag] = &[
+    flag(&["-verbose:gc", "-XX:+PrintGC"], Switch, "Print a line for each collection",
+        Set(|s, f| s.verbose_gc = f.is_on())),
+    flag(&["-verbose:class", "-verbose"], Switch, "Print a line for each class that is loaded",
+        Set(|s, _| s.set_verbose(Destination::Stdout, "class,load", true))),
+    flag(&["-Xlog"], Optional(':', "TAGS:OUTPUT:DECORATORS:OPTIONS"),
+        "Log collections or class loading, as in -Xlog:gc*:file=gc.log:time,tags",
+        Parse(Settings::add_log)),
+    flag(&["-XX:+PrintGCDetails"], Switch, "Log collections in the form of JDK 8, and sum up the heap at exit",
+        Set(|s, f| s.options.classic_log.is_on = f.is_on())),
+    flag(&["-XX:+PrintGCTimeStamps"], Switch, "Start those lines with the seconds since the start",
+        Set(|s, f| s.options.classic_log.has_time_stamps = f.is_on())),
+    flag(&["-XX:+PrintGCDateStamps"], Switch, "Start those lines with the date",
+        Set(|s, f| s.options.classic_log.has_date_stamps = f.is_on())),
+    flag(&["-Xloggc:"], Joined("FILE"), "Log collections to a file, in either form",
+        Set(|s, f| s.options.classic_log.file = Some(f.value.into()))),
 ];
 
 #[rustfmt::skip]
@@ -181,8 +257,6 @@ const PROCESS: &[Flag] = &[
         Parse(Settings::set_verify)),
     flag(&["-noverify"], Switch, "The same as -Xverify:none",
         Set(|s, _| s.options.verify = s.no_verification())),
-    flag(&["-verbose:class", "-verbose", "-Xlog:class+load"], Switch, "Print a line for each class that is loaded",
-        Set(|s, _| s.options.verbose_class = true)),
     flag(&["-XX:-ShowCodeDetailsInExceptionMessages"], Switch, "Give a NullPointerException no message",
         Set(|s, f| s.options.show_code_details = f.is_on())),
     flag(&["-XX:-UseBiasedLocking"], Switch, "Do not bias a lock to the first thread that takes it",

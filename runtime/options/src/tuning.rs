@@ -4,33 +4,29 @@ use crate::error::Outcome;
 use crate::{UsageError, flag};
 
 /// Each list is separated by spaces.
-pub(crate) const IGNORED: &str = "-Xdebug -Xlog:disable -Xnoclassgc -Xshare:auto -Xshare:off -Xshare:on";
+pub(crate) const IGNORED: &str = "-Xdebug -Xnoclassgc -Xshare:auto -Xshare:off -Xshare:on";
 
 pub(crate) const IGNORED_TOGGLES: &str = "AlwaysActAsServerClassMachine AlwaysPreTouch AutoCreateSharedArchive \
-    ClassUnloading DebugNonSafepoints DisableAttachMechanism DoEscapeAnalysis \
-    EliminateAllocations EliminateLocks EnableDynamicAgentLoading ExplicitGCInvokesConcurrent Inline \
+    CMSClassUnloadingEnabled CMSParallelRemarkEnabled CMSScavengeBeforeRemark ClassUnloading DebugNonSafepoints \
+    DisableAttachMechanism DoEscapeAnalysis EliminateAllocations EliminateLocks EnableDynamicAgentLoading Inline \
     OmitStackTraceInFastThrow OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer \
     SegmentedCodeCache TieredCompilation UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAdaptiveSizePolicy \
-    UseCodeCacheFlushing UseCompactObjectHeaders UseCompressedClassPointers UseCompressedOops UseContainerSupport \
-    UseCountedLoopSafepoints UseG1GC UseGCOverheadLimit UseLargePages UseNUMA UseOnStackReplacement UseParallelGC \
-    UsePerfData UseSerialGC UseShenandoahGC UseStringDeduplication UseSuperWord UseTLAB UseTransparentHugePages UseZGC \
+    UseCMSInitiatingOccupancyOnly UseCodeCacheFlushing UseCompactObjectHeaders UseCompressedClassPointers \
+    UseCompressedOops UseContainerSupport UseCountedLoopSafepoints UseLargePages UseNUMA UseOnStackReplacement \
+    UsePerfData UseShenandoahGC UseStringDeduplication UseSuperWord UseTLAB UseTransparentHugePages UseZGC \
     ZGenerational";
 
 pub(crate) const IGNORED_VALUES: &str = "AOTCache AutoBoxCacheMax CICompilerCount CompileThreshold \
-    CompressedClassSpaceSize ConcGCThreads ErrorFile FreqInlineSize G1HeapRegionSize \
-    G1MaxNewSizePercent G1NewSizePercent G1ReservePercent GCTimeRatio HeapDumpPath InitialCodeCacheSize \
-    InitialRAMPercentage InitiatingHeapOccupancyPercent LoopUnrollLimit MaxGCPauseMillis MaxHeapFreeRatio \
-    MaxInlineLevel MaxInlineSize MaxTenuringThreshold MetaspaceSize MinHeapFreeRatio MinHeapSize MinRAMPercentage \
-    NewRatio NewSize ParallelGCThreads ReservedCodeCacheSize SharedArchiveFile SoftMaxHeapSize \
-    SoftRefLRUPolicyMSPerMB StringTableSize SurvivorRatio TargetSurvivorRatio TieredStopAtLevel TypeProfileWidth \
-    UseAVX";
+    CompressedClassSpaceSize ErrorFile FreqInlineSize G1MaxNewSizePercent G1NewSizePercent \
+    G1ReservePercent HeapDumpPath InitialCodeCacheSize LoopUnrollLimit MaxHeapFreeRatio MaxInlineLevel MaxInlineSize \
+    MinHeapFreeRatio MinHeapSize SharedArchiveFile SoftMaxHeapSize SoftRefLRUPolicyMSPerMB StringTableSize \
+    TieredStopAtLevel TypeProfileWidth UseAVX";
 
 /// By how they start. A toggle that is turned off asks for nothing, and is accepted.
 pub(crate) const UNSUPPORTED: &str = "--full-version -fullversion -splash: -verbose:jni -verbose:module -Xcheck:jni \
-    -Xinternalversion -Xlog -Xshare:dump -XX:+CrashOnOutOfMemoryError -XX:+FlightRecorder \
-    -XX:+HeapDumpOnOutOfMemoryError -XX:+PrintFlagsFinal -XX:+PrintGCDetails -XX:AOTCacheOutput= -XX:AOTMode= \
-    -XX:ArchiveClassesAtExit= -XX:Flags= -XX:NativeMemoryTracking= -XX:OnError= -XX:OnOutOfMemoryError= \
-    -XX:StartFlightRecording";
+    -Xinternalversion -Xshare:dump -XX:+CrashOnOutOfMemoryError -XX:+FlightRecorder -XX:+HeapDumpOnOutOfMemoryError \
+    -XX:+PrintFlagsFinal -XX:AOTCacheOutput= -XX:AOTMode= -XX:ArchiveClassesAtExit= -XX:Flags= \
+    -XX:NativeMemoryTracking= -XX:OnError= -XX:OnOutOfMemoryError= -XX:StartFlightRecording";
 
 /// Judges a flag that the table does not have.
 pub(crate) fn accept(word: &str) -> Outcome {

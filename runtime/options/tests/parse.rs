@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 
-use tubruk_options::{Action, Host, Launch, Mode, Options, Stream, Target, UsageError};
+use tubruk_options::{
+    Action, Collector, Decorator, Destination, Host, Launch, Mode, Options, Stream, Target, UsageError,
+};
 
 #[derive(Default)]
 struct FakeHost<'a> {
@@ -81,7 +83,7 @@ fn vm_flags_reach_the_options() {
          -XX:+PrintCompilation -XX:+DisableExplicitGC -XX:-DisableExplicitGC -ea -da:a.b... -ea:a.b.C \
          -XX:CompileCommand=exclude,a.B::c -XX:+UseG1GC -XX:TieredStopAtLevel=1 -Xshare:off -Xlog:disable Main",
     );
-    assert_eq!((options.max_heap, options.initial_heap), (Some(1 << 30), Some(2 << 20)));
+    assert_eq!((options.memory.max_heap, options.memory.initial_heap), (Some(1 << 30), Some(2 << 20)));
     assert_eq!((options.stack_size, options.mode, options.gc_stress), (Some(512 << 10), Mode::Interpret, Some(1)));
     assert_eq!(options.property("sun.nio.MaxDirectMemorySize"), Some("16777216"));
     assert_eq!(options.jdk, Some("/j".into()));
@@ -179,8 +181,8 @@ fn bad_flags_get_the_messages_of_java() {
 
 #[test]
 fn leniency_covers_everything_but_agents() {
-    assert!(first_error_line(&[], "-Xlog:safepoint Main").starts_with("Tubruk does not support -Xlog:safepoint"));
-    assert_eq!(parse("-foo -Xlog:safepoint -XX:+IgnoreUnrecognizedVMOptions Main").0.vm_arguments.len(), 3);
+    assert!(first_error_line(&[], "-Xcheck:jni Main").starts_with("Tubruk does not support -Xcheck:jni"));
+    assert_eq!(parse("-foo -Xcheck:jni -XX:+IgnoreUnrecognizedVMOptions Main").0.vm_arguments.len(), 3);
     let agent = first_error_line(&[], "-XX:+IgnoreUnrecognizedVMOptions -javaagent:a.jar Main");
     assert_eq!(agent, "Tubruk does not support agents: -javaagent:a.jar");
 }
@@ -190,4 +192,60 @@ fn bytes_that_are_not_utf8_are_replaced() {
     let arguments = [&b"-Da=\xff"[..], b"Main", b"x\xfey"].map(|bytes| OsString::from_vec(bytes.to_vec()));
     let (options, launch) = tubruk_options::parse(arguments, &mut FakeHost::default()).unwrap();
     assert_eq!((options.property("a"), &*launch.arguments[0]), (Some("\u{fffd}"), "x\u{fffd}y"));
+}
+
+#[test]
+fn the_last_word_on_each_collector_counts() {
+    for (line, collector) in [
+        ("-XX:-UseG1GC", None),
+        ("-XX:+UseG1GC -XX:+UseSerialGC -XX:-UseG1GC", Some(Collector::Serial)),
+        ("-XX:+UseParallelGC -XX:+UseParallelOldGC", Some(Collector::Parallel)),
+        ("-XX:+UseParNewGC", Some(Collector::ParNew)),
+        ("-XX:+UseConcMarkSweepGC -XX:+UseParNewGC", Some(Collector::ConcMarkSweep)),
+    ] {
+        assert_eq!(parse(&format!("{line} Main")).0.memory.collector, collector, "{line}");
+    }
+}
+
+#[test]
+fn flags_that_cannot_hold_together_are_named_in_one_line() {
+    for line in [
+        "-XX:+UseSerialGC -XX:+UseG1GC",
+        "-XX:+UseParallelGC -XX:+UseParNewGC",
+        "-Xms2g -XX:MaxHeapSize=1g",
+        "-Xmn64m -Xmx64m",
+        "-XX:NewSize=8m -XX:MaxNewSize=4m",
+        "-Xmx1m",
+        "-XX:ReservedCodeCacheSize=1k",
+    ] {
+        let error = parse_in(&mut FakeHost::default(), line).unwrap_err().stderr;
+        assert!(error.lines().count() == 1 && line.split(' ').all(|flag| error.contains(flag)), "{error}");
+    }
+}
+
+#[test]
+fn the_default_heap_is_a_share_of_the_memory() {
+    for (line, megabytes, heap) in [
+        ("", 4096, 1024),
+        ("", 400, 126),
+        ("", 128, 64),
+        ("-XX:MaxRAMPercentage=75", 1024, 768),
+        ("-XX:MaxRAM=2g", 100, 512),
+        ("-Xms3g", 4096, 3072),
+    ] {
+        assert_eq!(parse(&format!("{line} Main")).0.memory.max_heap_for(megabytes << 20), heap << 20, "{line}");
+    }
+}
+
+#[test]
+fn log_flags_add_up_for_each_output() {
+    let mut host = FakeHost::default();
+    let line =
+        r#"-Xlog:gc -Xlog:disable -Xlog:gc+heap*,safepoint:file="a:b":tags,t -Xlog:gc+exit*=off,gc=debug:"a:b" M"#;
+    let [log] = &parse_in(&mut host, line).unwrap().0.logs[..] else { panic!("not one output") };
+    assert_eq!((&log.destination, &log.selected[..]), (&Destination::File("a:b".into()), &["gc,heap", "gc"][..]));
+    assert_eq!(log.decorators, [Decorator::Time, Decorator::Tags]);
+    assert_eq!(host.notes, ["Tubruk VM warning: There are no messages for -Xlog:safepoint"]);
+    assert_eq!(first_error_line(&[], "-Xlog:gc::colour"), "Invalid decorator 'colour' in -Xlog:gc::colour");
+    assert_eq!(first_error_line(&[], "-Xlog:gc=loud"), "Invalid level 'loud' in -Xlog:gc=loud");
 }

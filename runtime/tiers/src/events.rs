@@ -112,6 +112,7 @@ pub fn discarded(code: &Code, cause: Cause) {
         Cause::NewSubtype => report(format_args!("a new subtype")),
         Cause::CallSiteChanged => report(format_args!("a call site changed")),
         Cause::ArenaClosed => report(format_args!("an arena closed")),
+        Cause::Evicted => report(format_args!("evicted from the full code cache")),
         Cause::Collected => report(format_args!("what it refers to was collected")),
     }
 }

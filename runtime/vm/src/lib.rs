@@ -16,6 +16,7 @@ pub mod exec;
 pub mod gc;
 pub mod known;
 pub mod loader;
+pub mod log;
 pub mod monitor;
 pub mod native;
 pub mod object;

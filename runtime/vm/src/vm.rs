@@ -1,15 +1,17 @@
 //! The one VM of the process: its settings, its JDK and its heap.
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
 use std::time::{Instant, SystemTime};
 
+use tubruk_abi::Format;
 use tubruk_boot::{BootClasses, BootError, Jdk, machine};
 use tubruk_heap::{Heap, HeapConfig, HeapError};
 use tubruk_options::Options;
 
 use crate::compiled::Compiler;
+use crate::gc::{self, Journal};
 use crate::loader::arena;
+use crate::log::{Log, LogError};
 use crate::native::NativeBinder;
 
 pub struct Vm {
@@ -17,9 +19,9 @@ pub struct Vm {
     pub jdk: Jdk,
     pub boot_classes: BootClasses,
     pub heap: Heap,
-    /// These start as the options have them, and the program may switch them.
-    pub verbose_gc: AtomicBool,
-    pub verbose_class: AtomicBool,
+    pub heap_config: HeapConfig,
+    pub log: Log,
+    pub journal: Journal,
     pub started: Instant,
     pub start_time: SystemTime,
     /// Empty if methods are only interpreted.
@@ -33,6 +35,8 @@ pub enum StartError {
     Boot(#[from] BootError),
     #[error(transparent)]
     Heap(#[from] HeapError),
+    #[error(transparent)]
+    Log(#[from] LogError),
     #[error("Could not reserve space for class metadata: {0}")]
     Metadata(std::io::Error),
 }
@@ -47,7 +51,7 @@ pub fn vm() -> &'static Vm {
 impl Vm {
     /// The processors that the program may use.
     pub fn processor_count(&self) -> usize {
-        self.options.active_processor_count.unwrap_or_else(machine::processor_count)
+        self.heap_config.processors
     }
 
     pub fn create(options: Options, jdk: Jdk, bind_native: NativeBinder) -> Result<&'static Vm, StartError> {
@@ -55,29 +59,31 @@ impl Vm {
         crate::thread::fence::prepare();
         let boot_classes = BootClasses::open(&jdk, &options.boot_append, &options.patch_modules)?;
         arena::reserve().map_err(StartError::Metadata)?;
-        let heap = Heap::new(HeapConfig {
-            initial: options.initial_heap,
-            young: options.young_size,
-            stress: options.gc_stress.is_some(),
-            ..HeapConfig::new(
-                options
-                    .max_heap
-                    .unwrap_or(options.max_heap_for(machine::physical_memory()).min(tubruk_heap::MAX_HEAP_SIZE)),
-            )
-        })?;
+        let processors = options.active_processor_count.unwrap_or_else(machine::processor_count);
+        let heap_config = gc::heap_config(&options, processors);
+        Format { wide: heap_config.wide, snapshot: heap_config.collector().needs_snapshot_barrier() }.select();
+        tubruk_interpreter::select_handlers();
+        let heap = Heap::new(heap_config)?;
+        heap.set_host(Box::new(gc::Background));
+        if let Some(size) = options.memory.code_cache_size {
+            tubruk_code::set_capacity(size);
+        }
+        let (log, journal) = (Log::open(&options.logs)?, Journal::open(&options.classic_log)?);
         let compiler = OnceLock::new();
-        let (verbose_gc, verbose_class) = (options.verbose_gc.into(), options.verbose_class.into());
-        Ok(VM.get_or_init(|| Vm {
+        let vm = VM.get_or_init(|| Vm {
             options,
             jdk,
             boot_classes,
             heap,
-            verbose_gc,
-            verbose_class,
+            heap_config,
+            log,
+            journal,
             started,
             start_time,
             compiler,
             bind_native,
-        }))
+        });
+        vm.journal.print_heading();
+        Ok(vm)
     }
 }

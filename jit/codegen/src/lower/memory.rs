@@ -45,10 +45,15 @@ impl Lowering<'_> {
 
     pub fn load(&mut self, access: Access, node: &Node) -> clif::Value {
         let (kind, at) = (loaded_kind(access.storage), self.address(access, node));
-        match access.order {
+        let value = match access.order {
             Order::Plain | Order::Opaque => self.emit.load(kind, at),
             Order::AcquireRelease | Order::Volatile => self.emit.load_volatile(kind, at),
+        };
+        // A referent is read opaquely if that needs a barrier, and a variable offset may be a referent's.
+        if kind == Kind::Reference && (access.order == Order::Opaque || access.address == Address::Offset) {
+            self.emit.keep_alive(value);
         }
+        value
     }
 
     pub fn store(&mut self, access: Access, barrier: bool, node: &Node) {

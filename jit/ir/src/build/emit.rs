@@ -91,7 +91,7 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn store(&mut self, access: Access, address: &[Value], value: Value) {
-        let barrier = access.storage == Storage::Ref && self.graph.as_constant(value) != Some(Constant::Null);
+        let barrier = access.storage == Storage::Ref;
         let inputs: SmallVec<[Value; 4]> = address.iter().copied().chain([value]).collect();
         self.append(Op::Store { access, barrier }, Ty::Void, &inputs, None);
     }

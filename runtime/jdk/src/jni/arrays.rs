@@ -3,10 +3,11 @@
 use jni_sys::{JNI_ABORT, JNI_COMMIT};
 use tubruk_abi::ShapeKind::{self, PrimitiveArray, ReferenceArray};
 use tubruk_classfile::Kind;
+use tubruk_vm::gc::critical;
 use tubruk_vm::object::allocate;
 use tubruk_vm::{Class, Handle, Result, Thread, errors};
 
-use super::env::{Env, IsCopy, Ref, answer, count_critical};
+use super::env::{Env, IsCopy, Ref, answer};
 
 /// Memory that `free` releases.
 pub fn c_buffer(thread: &mut Thread, size: usize) -> Result<*mut u8> {
@@ -138,12 +139,12 @@ pub unsafe extern "C" fn release_elements(env: Env, array: Ref, buffer: *mut u8,
 pub extern "C" fn critical(env: Env, array: Ref, is_copy: IsCopy) -> *mut u8 {
     env.run(|thread| {
         let array = array_of(thread, array, &[PrimitiveArray])?;
-        count_critical(1);
+        critical::enter(thread);
         answer(is_copy, false);
         Ok(array.elements_address() as *mut u8)
     })
 }
 
 pub extern "C" fn release_critical(env: Env) {
-    env.running(|_| count_critical(-1))
+    env.running(critical::leave)
 }

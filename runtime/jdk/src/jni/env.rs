@@ -31,7 +31,16 @@ impl Ref {
 
     /// Where the object is until the next collection, or zero.
     #[inline]
-    pub fn address(self, _: &Thread) -> usize {
+    pub fn address(self, thread: &Thread) -> usize {
+        let address = self.peek(thread);
+        // The reference may be weak.
+        tubruk_heap::keep_alive(address);
+        address
+    }
+
+    /// As [`Ref::address`], only for comparing.
+    #[inline]
+    pub fn peek(self, _: &Thread) -> usize {
         self.0.map_or(0, |slot| slot.load(Relaxed))
     }
 
@@ -148,8 +157,6 @@ pub struct Activation {
 thread_local! {
     // It has no destructor, because C code may detach a thread from a destructor of its own.
     static ACTIVATION: ManuallyDrop<Cell<Option<Activation>>> = const { ManuallyDrop::new(Cell::new(None)) };
-    /// How many arrays C code holds for critical access. The thread keeps running meanwhile, so nothing moves.
-    static CRITICAL: Cell<u32> = const { Cell::new(0) };
 }
 
 impl Activation {
@@ -172,16 +179,11 @@ impl Activation {
     }
 }
 
-pub fn count_critical(change: i32) {
-    CRITICAL.set(CRITICAL.get().saturating_add_signed(change));
-}
-
 /// Runs C code that may use JNI.
 #[inline]
 pub fn leave_vm<R>(thread: &mut Thread, action: impl FnOnce() -> R) -> R {
-    let (outer, critical) = (Activation::swap(Some(Activation::new(thread))), CRITICAL.replace(0));
+    let outer = Activation::swap(Some(Activation::new(thread)));
     let result = thread.blocking(action);
-    CRITICAL.set(critical);
     Activation::swap(outer);
     result
 }
@@ -225,13 +227,9 @@ impl Env {
     pub fn running<R>(self, action: impl FnOnce(&mut Thread) -> R) -> R {
         // SAFETY: any other `Thread` is borrowed by the call that left for C.
         let mut thread = unsafe { Thread::from_data(self.data()) };
-        if CRITICAL.get() == 0 {
-            thread.resume();
-        }
+        thread.resume();
         let result = action(&mut thread);
-        if CRITICAL.get() == 0 {
-            thread.suspend();
-        }
+        thread.suspend();
         result
     }
 

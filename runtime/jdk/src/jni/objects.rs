@@ -19,7 +19,7 @@ pub extern "C" fn is_instance_of(env: Env, object: Ref, class: Ref) -> bool {
 }
 
 pub extern "C" fn is_same(env: Env, one: Ref, other: Ref) -> bool {
-    env.running(|thread| one.address(thread) == other.address(thread))
+    env.running(|thread| one.peek(thread) == other.peek(thread))
 }
 
 pub extern "C" fn is_virtual_thread(env: Env, object: Ref) -> bool {

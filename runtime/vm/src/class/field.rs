@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use tubruk_abi::Format;
+use tubruk_abi::object::reference::REFERENT;
 use tubruk_classfile::{self as classfile, Kind, Mutf8, access};
 
 use super::Signature;
@@ -75,6 +77,13 @@ impl Field {
     #[inline]
     pub fn is_volatile(&self) -> bool {
         self.flags & access::VOLATILE != 0
+    }
+
+    /// Whether what is read from it must be reported to a collector that is marking.
+    pub fn needs_read_barrier(&self) -> bool {
+        Format::current().snapshot
+            && self.offset as usize == REFERENT
+            && self.holder().name() == "java/lang/ref/Reference"
     }
 
     pub fn is_stable(&self) -> bool {

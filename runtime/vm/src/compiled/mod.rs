@@ -4,6 +4,7 @@
 //! freed when a collection finds none. Code whose assumption breaks is also patched, so that those frames deoptimise.
 
 mod assumptions;
+mod eviction;
 mod history;
 mod registry;
 mod roots;
@@ -32,6 +33,8 @@ pub enum Cause {
     ArenaClosed,
     /// An object or a class that it names is gone.
     Collected,
+    /// The code cache was full.
+    Evicted,
 }
 
 /// The compiler and its policy. It sets a method's budget, and must refill one that is spent.
@@ -79,6 +82,7 @@ pub(crate) fn first_call(thread: &mut Thread, method: MethodRef) {
 
 /// May collect. The method's entry may change.
 pub(crate) fn hot_method(thread: &mut Thread, method: MethodRef) {
+    eviction::reprieve(method);
     if let Some(compiler) = compiler_for(method) {
         compiler.hot_method(thread, method);
     }
@@ -86,6 +90,7 @@ pub(crate) fn hot_method(thread: &mut Thread, method: MethodRef) {
 
 /// May collect. The code that this gives must be entered before the thread's next safepoint.
 pub(crate) fn hot_loop(thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize> {
+    eviction::reprieve(method);
     compiler_for(method)?.hot_loop(thread, method, bci)
 }
 

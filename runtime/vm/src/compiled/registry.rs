@@ -9,8 +9,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use tubruk_abi::memory::CODE;
 use tubruk_code::{CacheError, Code, Image, Symbols};
 
-use super::Cause;
 use super::assumptions::{Assumption, Dependents};
+use super::{Cause, eviction};
 use crate::{ClassRef, Handle, Method, MethodRef, Thread, vm};
 
 pub(super) static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
@@ -19,6 +19,7 @@ pub(super) static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     discarded: Vec::new(),
     young: Vec::new(),
     dependents: Dependents::new(),
+    on_probation: FxHashMap::with_hasher(FxBuildHasher),
 });
 
 /// Code is named by the number of its compilation.
@@ -30,11 +31,13 @@ pub(super) struct Registry {
     /// The code that may name young objects.
     pub young: Vec<u32>,
     pub dependents: Dependents,
+    /// By method, the current code that calls bypass until one of them shows it to be in use.
+    pub on_probation: FxHashMap<u32, u32>,
 }
 
 pub(super) struct Entry {
     pub code: Arc<Code>,
-    is_current: bool,
+    pub is_current: bool,
 }
 
 /// What an image's symbols stand for, and what it rests on.
@@ -56,9 +59,9 @@ pub enum InstallError {
     Cache(#[from] CacheError),
 }
 
-/// Makes `image` the method's code, or its loop's. What it had before is discarded.
-pub fn install(thread: &Thread, id: u32, image: Image, mut bindings: Bindings) -> Result<Arc<Code>, InstallError> {
-    let mut registry = REGISTRY.lock();
+/// Makes `image` the method's code, or its loop's. What it had before is discarded. May collect.
+pub fn install(thread: &mut Thread, id: u32, image: Image, mut bindings: Bindings) -> Result<Arc<Code>, InstallError> {
+    let mut registry = eviction::make_room(thread, image.bytes.len())?;
     if !bindings.assumptions.iter().all(Assumption::holds) {
         return Err(InstallError::Outdated);
     }
@@ -71,6 +74,11 @@ pub fn install(thread: &Thread, id: u32, image: Image, mut bindings: Bindings) -
         counters: bindings.counters,
     };
     let code = Code::install(id, image, symbols)?;
+    if code.loop_entry().is_none()
+        && let Some(replaced) = registry.on_probation.remove(&code.method())
+    {
+        registry.retire(replaced);
+    }
     registry.dependents.add(id, dependencies);
     registry.young.push(id);
     registry.entries.insert(id, Entry { code: code.clone(), is_current: true });
@@ -118,12 +126,15 @@ impl Registry {
         let Some(code) = self.retire(id) else { return };
         // SAFETY: code is freed before the methods that it names.
         let method = unsafe { Method::from_word(code.method()) };
-        if !matches!(cause, Cause::ArenaClosed) {
+        if eviction::counts_against(method, cause) {
             method.state().compiled.discards.fetch_add(1, Relaxed);
         }
         match code.loop_entry() {
             Some(bci) => drop(self.loops.remove(&(code.method(), bci))),
-            None => method.head.entry.store(tubruk_interpreter::stubs::interpreter_entry(), Release),
+            None => {
+                self.on_probation.remove(&code.method());
+                method.head.entry.store(tubruk_interpreter::stubs::interpreter_entry(), Release);
+            }
         }
         if let Some(compiler) = vm().compiler.get() {
             compiler.discarded(&code, cause);

@@ -12,7 +12,7 @@ use crate::{Class, ClassRef, Method, vm};
 /// A young collection searches the stacks only for the sake of this much discarded code.
 const WORTH_FREEING: usize = 64;
 
-fn with_frames(world: &World) -> FxHashMap<u32, &'static Code> {
+pub(super) fn with_frames(world: &World) -> FxHashMap<u32, &'static Code> {
     world.threads().flat_map(crate::exec::compiled_code).map(|code| (code.id(), code)).collect()
 }
 

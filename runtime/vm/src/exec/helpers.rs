@@ -19,6 +19,8 @@ pub(crate) fn new_thread_head() -> ThreadHead {
         allocation_top: Cell::default(),
         allocation_end: Cell::default(),
         poll: Default::default(),
+        overwritten_room: Cell::default(),
+        overwritten: std::array::from_fn(|_| Cell::default()),
         stack_limit: Cell::default(),
         anchor: Cell::default(),
         exception: Cell::default(),
@@ -97,6 +99,10 @@ fn install() {
     install! {
         Helper::Poll => |thread| {
             tiers::poll(thread);
+            Ok(0)
+        },
+        Helper::FlushOverwritten => |thread| {
+            crate::gc::snapshot::flush(thread);
             Ok(0)
         },
         Helper::CheckStack => |thread| tiers::check_entry(thread).map(|()| 0),

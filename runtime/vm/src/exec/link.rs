@@ -48,7 +48,8 @@ fn link_instruction(thread: &mut Thread, method: MethodRef, position: u32, instr
         Instruction::GetField(index) | Instruction::PutField(index) => {
             let usage = FieldUse { is_static: false, is_write: matches!(instruction, Instruction::PutField(_)) };
             let field = resolve::field(thread, method, index, usage)?;
-            Link::Field { offset: field.offset, kind: field.kind, volatile: field.is_volatile() }
+            let volatile = field.is_volatile() || !usage.is_write && field.needs_read_barrier();
+            Link::Field { offset: field.offset, kind: field.kind, volatile }
         }
         Instruction::GetStatic(index) | Instruction::PutStatic(index) => {
             let usage = FieldUse { is_static: true, is_write: matches!(instruction, Instruction::PutStatic(_)) };

@@ -46,6 +46,9 @@ impl Global {
 
     /// `None` once a weak root's object is dead. Copy a weak root's handle to a local one before the next safepoint.
     pub fn handle(&self) -> Option<Handle> {
+        if self.strength == Strength::Weak {
+            tubruk_heap::keep_alive(self.slot.load(Relaxed));
+        }
         Handle::of_root(self.slot)
     }
 

@@ -1,19 +1,33 @@
 //! The VM as the collector sees it.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use tubruk_heap::{Phase, RootVisitor, Runtime};
+use rustc_hash::FxHashSet;
+use tubruk_heap::{Pause, PauseKind, Phase, Request, RootVisitor, Runtime};
 
 use super::{Strength, globals, references, unload};
 use crate::loader::Domain;
 use crate::loader::domain::DOMAINS;
-use crate::object::string;
+use crate::object::string::{self, Among};
 use crate::thread::safepoint::World;
 use crate::{Class, Loader, compiled, exec, monitor, vm};
 
 /// The roots of domains that may hold young objects. A young collection need not look at the others.
 static YOUNG_DOMAIN_ROOTS: Mutex<Vec<&'static AtomicUsize>> = Mutex::new(Vec::new());
+
+static MARKING: AtomicBool = AtomicBool::new(false);
+
+/// Whether a concurrent cycle is between its first and its last marking pause.
+pub(crate) fn is_marking() -> bool {
+    MARKING.load(Relaxed)
+}
+
+fn end_marking() {
+    if MARKING.swap(false, Relaxed) {
+        DOMAINS.lock().iter().for_each(|domain| domain.is_new.store(false, Relaxed));
+    }
+}
 
 fn is_young(slot: &AtomicUsize) -> bool {
     vm().heap.is_young(slot.load(Relaxed))
@@ -28,14 +42,21 @@ pub(crate) fn note_domain_root(slot: &'static AtomicUsize) {
 pub(super) struct Roots<'a> {
     world: &'a World<'a>,
     dead: Vec<&'static Domain>,
+    phase: Phase,
 }
 
 impl<'a> Roots<'a> {
-    pub fn new(world: &'a World) -> Self {
-        Self { world, dead: Vec::new() }
+    pub fn new(world: &'a World, request: Request) -> Self {
+        if request.full || request.clear_soft {
+            end_marking();
+        }
+        Self { world, dead: Vec::new(), phase: Phase::Young }
     }
 
-    pub fn finish(self) {
+    pub fn finish(self, pauses: &[Pause]) {
+        for pause in pauses.iter().filter(|it| !matches!(it.kind, PauseKind::Young | PauseKind::Mixed)) {
+            if pause.kind == PauseKind::InitialMark { MARKING.store(true, Relaxed) } else { end_marking() }
+        }
         YOUNG_DOMAIN_ROOTS.lock().retain(|slot| is_young(slot));
         // SAFETY: marking did not reach these, and `weak_roots` removed every weak mention of them.
         unsafe { unload::free(self.dead) };
@@ -44,7 +65,9 @@ impl<'a> Roots<'a> {
     fn mark_domains(&self, visitor: &mut impl RootVisitor) {
         let domains = DOMAINS.lock().clone();
         domains.iter().for_each(|domain| domain.is_marked.store(false, Relaxed));
-        let held = domains.iter().filter(|domain| !domain.is_unloadable || domain.is_pinned.load(Relaxed));
+        let held = domains
+            .iter()
+            .filter(|domain| !domain.is_unloadable || domain.is_pinned.load(Relaxed) || domain.is_new.load(Relaxed));
         held.for_each(|domain| mark(domain, visitor));
         for thread in self.world.threads() {
             exec::visit_classes(thread, &mut |class| mark(class.domain, visitor));
@@ -77,7 +100,7 @@ fn update_remaining(visit: &mut impl FnMut(*mut usize)) {
         }
     }
     globals::for_each(Strength::Weak, |slot| visit(slot.as_ptr()));
-    string::retain_interned(|address| {
+    string::retain_interned(Among::All, |address| {
         visit(address);
         true
     });
@@ -85,6 +108,7 @@ fn update_remaining(visit: &mut impl FnMut(*mut usize)) {
 
 impl Runtime for Roots<'_> {
     fn roots(&mut self, phase: Phase, visitor: &mut impl RootVisitor) {
+        self.phase = phase;
         if phase == Phase::Mark {
             self.mark_domains(visitor);
         }
@@ -123,10 +147,15 @@ impl Runtime for Roots<'_> {
 
     fn weak_roots(&mut self, full: bool, is_live: &mut impl FnMut(usize) -> Option<usize>) {
         globals::for_each(Strength::Weak, |slot| slot.store(is_live(slot.load(Relaxed)).unwrap_or(0), Relaxed));
-        string::retain_interned(|address| is_live(*address).map(|moved| *address = moved).is_some());
+        let among = if self.phase == Phase::Young { Among::Young } else { Among::All };
+        string::retain_interned(among, |address| is_live(*address).map(|moved| *address = moved).is_some());
         compiled::sweep(self.world, full, is_live);
         if full {
-            self.dead.extend(unload::unlink_dead());
+            let dead = unload::unlink_dead();
+            let slots: FxHashSet<_> =
+                dead.iter().flat_map(|it| it.contents.lock().roots.clone()).map(AtomicUsize::as_ptr).collect();
+            YOUNG_DOMAIN_ROOTS.lock().retain(|slot| !slots.contains(&slot.as_ptr()));
+            self.dead.extend(dead);
         }
     }
 

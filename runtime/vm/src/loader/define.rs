@@ -1,7 +1,6 @@
 //! Deriving a class from a class file (JVMS 5.3.5).
 
 use std::borrow::Cow;
-use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tubruk_classfile::{ClassFile, Mutf8, ParseErrorKind, ParseOptions};
@@ -12,7 +11,7 @@ use super::{Domain, Loader, constraints, metaspace, verify};
 use crate::class::build::{self, Definition, Owner};
 use crate::class::mirror;
 use crate::resolve::access;
-use crate::{ClassRef, Handle, Result, Thread, errors, exec, vm};
+use crate::{ClassRef, Handle, Result, Thread, errors, exec, log, vm};
 
 /// All that is known of a class besides its bytes.
 #[derive(Clone, Copy, Default)]
@@ -82,11 +81,8 @@ pub(super) fn define_or_share(
         Err(other) => return constraints::violated(thread, loader, class, other),
     }
     metaspace::LOADED_CLASSES.fetch_add(1, Relaxed);
-    if vm().verbose_class.load(Relaxed) {
-        let (seconds, location) =
-            (vm().started.elapsed().as_secs_f64(), source.location.unwrap_or("__JVM_DefineClass__"));
-        let _ = writeln!(std::io::stdout(), "[{seconds:.3}s][info][class,load] {class} source: {location}");
-    }
+    let location = source.location.unwrap_or("__JVM_DefineClass__");
+    vm().log.print(log::CLASS_LOAD, format_args!("{class} source: {location}"));
     Ok(class)
 }
 

@@ -16,6 +16,8 @@ pub struct Domain {
     pub(crate) is_marked: AtomicBool,
     /// The domain has no object yet that could keep it alive.
     pub(crate) is_pinned: AtomicBool,
+    /// It was made after the current concurrent cycle began, which therefore does not trace its objects.
+    pub(crate) is_new: AtomicBool,
     pub(super) charged_bytes: AtomicUsize,
     arena: Mutex<Arena>,
     pub(crate) contents: Mutex<Contents>,
@@ -39,6 +41,7 @@ impl Domain {
             is_unloadable,
             is_marked: AtomicBool::new(true),
             is_pinned: AtomicBool::new(false),
+            is_new: AtomicBool::new(gc::is_marking()),
             charged_bytes: AtomicUsize::new(0),
             arena: Mutex::default(),
             contents: Mutex::default(),
@@ -47,7 +50,7 @@ impl Domain {
         domain
     }
 
-    /// Meaningful from the end of a full collection's marking.
+    /// Meaningful only within a collection, from the end of its marking.
     #[inline]
     pub fn is_dead(&self) -> bool {
         !self.is_marked.load(Relaxed)

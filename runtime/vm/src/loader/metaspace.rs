@@ -10,12 +10,13 @@ use tubruk_heap::Request;
 use super::Domain;
 use crate::{Class, Method, Result, Thread, errors, gc, vm};
 
+/// Without `-XX:MetaspaceSize`.
 const FIRST_THRESHOLD: usize = 32 << 20;
 
 static USED: AtomicUsize = AtomicUsize::new(0);
 static USED_BY_UNLOADABLE: AtomicUsize = AtomicUsize::new(0);
-/// A full collection is due when unloadable classes take this much.
-static THRESHOLD: AtomicUsize = AtomicUsize::new(FIRST_THRESHOLD);
+/// The least that unloadable classes have taken since they last caused a collection.
+static SURVIVED: AtomicUsize = AtomicUsize::new(0);
 pub(super) static LOADED_CLASSES: AtomicU64 = AtomicU64::new(0);
 static UNLOADED_CLASSES: AtomicU64 = AtomicU64::new(0);
 
@@ -36,11 +37,13 @@ pub(super) fn make_room(thread: &mut Thread, file: &ClassFile) -> Result<usize> 
     // The surplus stands for the tables that are derived from the file.
     let bytes =
         file.bytes().len() + 4 * size_of::<Class>() + 2 * usize::from(file.method_count()) * size_of::<Method>();
-    let limit = vm().options.max_metaspace.unwrap_or(usize::MAX).min(METADATA.len());
+    let limit = vm().options.memory.max_metaspace.unwrap_or(usize::MAX).min(METADATA.len());
     let fits = || USED.load(Relaxed) + bytes <= limit;
-    if !fits() || USED_BY_UNLOADABLE.load(Relaxed) > THRESHOLD.load(Relaxed) {
-        gc::collect(thread, Request { full: true, ..Request::default() }, "Metadata GC Threshold");
-        THRESHOLD.store(FIRST_THRESHOLD.max(2 * USED_BY_UNLOADABLE.load(Relaxed)), Relaxed);
+    let threshold = vm().options.memory.metaspace_size.unwrap_or(FIRST_THRESHOLD).max(2 * SURVIVED.load(Relaxed));
+    if !fits() || USED_BY_UNLOADABLE.load(Relaxed) > threshold {
+        let request = Request { full: !fits(), concurrent: fits(), ..Request::default() };
+        gc::collect(thread, request, "Metadata GC Threshold");
+        SURVIVED.store(USED_BY_UNLOADABLE.load(Relaxed), Relaxed);
     }
     if !fits() {
         gc::collect(thread, Request { clear_soft: true, ..Request::default() }, "Metadata GC Clear Soft References");
@@ -59,6 +62,6 @@ pub(super) fn charge(domain: &Domain, bytes: usize) {
 pub(super) fn release(domain: &Domain) {
     let bytes = domain.charged_bytes.load(Relaxed);
     USED.fetch_sub(bytes, Relaxed);
-    USED_BY_UNLOADABLE.fetch_sub(bytes, Relaxed);
+    SURVIVED.fetch_min(USED_BY_UNLOADABLE.fetch_sub(bytes, Relaxed) - bytes, Relaxed);
     UNLOADED_CLASSES.fetch_add(domain.classes().iter().filter(|class| !class.is_array()).count() as u64, Relaxed);
 }

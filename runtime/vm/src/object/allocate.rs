@@ -7,6 +7,7 @@ use tubruk_abi::object::{self, ARRAY_LENGTH, HEADER_SIZE};
 use tubruk_classfile::Kind;
 
 use super::Primitive;
+use crate::gc::Place;
 use crate::{Class, ClassRef, Handle, Result, Thread, errors, gc, known, values, vm};
 
 const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
@@ -123,7 +124,7 @@ pub(crate) fn sized(thread: &mut Thread, class: ClassRef, size: usize) -> Result
         Some(address) => address,
         None => {
             thread.keep(class);
-            gc::allocate_or_collect(thread, size, |thread| refill(thread, size))?
+            gc::allocate_or_collect(thread, size, |thread, place| refill(thread, size, place))?
         }
     };
     // SAFETY: the memory is zeroed and ours, so a class word makes it an object.
@@ -144,13 +145,13 @@ fn bump(thread: &Thread, size: usize) -> Option<usize> {
 }
 
 /// Takes memory from the heap, without collecting.
-fn refill(thread: &Thread, size: usize) -> Option<usize> {
+fn refill(thread: &Thread, size: usize, place: Place) -> Option<usize> {
     let (vm, head) = (vm(), &thread.head);
     // Under stress each refill is a chance to collect, so buffers stay small. At the shortest periods there are none.
     let stressed = vm.options.gc_stress.map(|period| (period as usize * object::ALIGNMENT).min(FIRST_BUFFER_SIZE));
     let wanted = stressed.unwrap_or(thread.buffer_size.get().max(FIRST_BUFFER_SIZE));
     let by_itself = size > wanted / 4;
-    let (address, taken) = if vm.heap.is_large(size) {
+    let (address, taken) = if place == Place::Overflow || vm.heap.is_large(size) {
         let address = vm.heap.allocate_old(size)?;
         if size <= object::MAX_UNMARKED_SIZE {
             // SAFETY: the range is the new object's. Compiled code stores into it without marking.

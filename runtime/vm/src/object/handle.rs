@@ -112,7 +112,10 @@ impl Handle {
                 Kind::Long => self.read::<i64>(offset).into(),
                 Kind::Float => self.read::<f32>(offset).into(),
                 Kind::Double => self.read::<f64>(offset).into(),
-                Kind::Reference => self.read_reference(thread, offset).into(),
+                Kind::Reference => {
+                    // The field may be a referent.
+                    self.read_reference(thread, offset).inspect(|it| tubruk_heap::keep_alive(it.address())).into()
+                }
                 Kind::Void => Value::Void,
             }
         }

@@ -10,7 +10,7 @@ use tubruk_classfile::{Kind, Mutf8};
 
 use super::allocate;
 use crate::known::{self, STRING_CODER, STRING_VALUE};
-use crate::{Class, Handle, Result, Thread};
+use crate::{Class, Handle, Result, Thread, vm};
 
 const LATIN1: u8 = 0;
 const UTF16: u8 = 1;
@@ -117,12 +117,14 @@ pub fn replace_byte(text: &Mutf8, from: u8, to: u8) -> Box<Mutf8> {
 
 /// The addresses of the interned strings, with their hashes. They are weak roots.
 static POOL: Mutex<HashTable<(u64, usize)>> = Mutex::new(HashTable::new());
+/// The entries whose strings are young. A young collection need not look at the others.
+static YOUNG_INTERNED: Mutex<Vec<(u64, usize)>> = Mutex::new(Vec::new());
 
 fn find(thread: &Thread, pool: &HashTable<(u64, usize)>, hash: u64, contents: Contents) -> Option<Handle> {
     // SAFETY: the pool holds only live strings, and collections keep it up to date.
     let adopt = |address| unsafe { thread.adopt_object(address) };
     let found = pool.find(hash, |entry| entry.0 == hash && Contents::of(thread, adopt(entry.1)) == contents);
-    found.map(|entry| adopt(entry.1))
+    found.inspect(|entry| tubruk_heap::keep_alive(entry.1)).map(|entry| adopt(entry.1))
 }
 
 pub fn intern(thread: &Thread, string: Handle) -> Handle {
@@ -131,6 +133,7 @@ pub fn intern(thread: &Thread, string: Handle) -> Handle {
     let mut pool = POOL.lock();
     find(thread, &pool, hash, contents).unwrap_or_else(|| {
         pool.insert_unique(hash, (hash, string.address()), |entry| entry.0);
+        YOUNG_INTERNED.lock().push((hash, string.address()));
         string
     })
 }
@@ -142,7 +145,30 @@ pub fn intern_mutf8(thread: &mut Thread, text: &Mutf8) -> Result<Handle> {
     })
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Among {
+    Young,
+    All,
+}
+
 /// Keeps the interned strings for which `keep` holds. It may update their addresses.
-pub(crate) fn retain_interned(mut keep: impl FnMut(&mut usize) -> bool) {
-    POOL.lock().retain(|entry| keep(&mut entry.1));
+pub(crate) fn retain_interned(among: Among, mut keep: impl FnMut(&mut usize) -> bool) {
+    let (pool, young) = (&mut *POOL.lock(), &mut *YOUNG_INTERNED.lock());
+    if among == Among::All {
+        young.clear();
+        return pool.retain(|entry| {
+            let is_kept = keep(&mut entry.1);
+            young.extend((is_kept && vm().heap.is_young(entry.1)).then_some(*entry));
+            is_kept
+        });
+    }
+    young.retain_mut(|listed| {
+        let Ok(mut entry) = pool.find_entry(listed.0, |entry| entry == listed) else { return false };
+        if !keep(&mut listed.1) {
+            entry.remove();
+            return false;
+        }
+        *entry.get_mut() = *listed;
+        vm().heap.is_young(listed.1)
+    });
 }

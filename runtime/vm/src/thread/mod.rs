@@ -57,6 +57,7 @@ pub struct ThreadData {
     pub(crate) hash_seed: Cell<u32>,
     /// The classes whose supertypes this thread is loading.
     pub(crate) defining: RefCell<Vec<(&'static Loader, Box<Mutf8>)>>,
+    pub(crate) critical_regions: Cell<u32>,
     /// An `OutOfMemoryError` is being made.
     pub(crate) short_of_memory: Cell<bool>,
 }
@@ -84,6 +85,7 @@ impl ThreadData {
             taken_bytes: AtomicU64::default(),
             hash_seed: Cell::default(),
             defining: RefCell::default(),
+            critical_regions: Cell::default(),
             short_of_memory: Cell::default(),
         }
     }

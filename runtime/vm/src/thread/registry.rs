@@ -45,12 +45,14 @@ impl ThreadData {
         threads.attachments += 1;
         data.hash_seed.set(threads.attachments.wrapping_mul(0x9e37_79b9) | 1);
         crate::monitor::admit(data);
+        crate::gc::snapshot::arm(data);
         threads.attached.push(data);
         data
     }
 
     pub(super) fn unregister(&'static self, threads: &mut Threads) {
         self.retire_buffer();
+        crate::gc::snapshot::flush(self);
         threads.retired_bytes += self.taken_bytes.swap(0, Relaxed);
         self.handles.release(HandleMark::default());
         for cell in [&self.head.exception, &self.head.java_thread, &self.head.lock_count, &self.buffer_size] {
@@ -85,6 +87,7 @@ impl Thread {
     }
 
     pub fn detach(mut self) {
+        crate::gc::critical::leave_all(&mut self);
         crate::monitor::release_all(&mut self);
         self.suspend();
         CURRENT.set(None);

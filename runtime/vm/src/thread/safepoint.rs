@@ -49,6 +49,12 @@ fn while_stopped<R>(threads: impl Iterator<Item = &'static ThreadData> + Clone, 
     result
 }
 
+/// As [`stop_world`], for a thread that is not the VM's.
+pub(crate) fn stop_world_from_outside<R>(action: impl FnOnce(&World) -> R) -> R {
+    let threads = THREADS.lock();
+    while_stopped(threads.iter(), || action(&World(&threads)))
+}
+
 fn await_blocking(thread: &ThreadData) {
     for attempt in (0u32..).take_while(|_| thread.running.load(Ordering::SeqCst)) {
         match attempt {
@@ -108,7 +114,8 @@ impl Thread {
 
     pub(crate) fn take_sample_request(&self) -> bool {
         let (poll, limit) = (&self.head.poll, self.head.stack_limit.get());
-        self.is_called_aside() && poll.compare_exchange(SAMPLE_WANTED, limit, Ordering::Relaxed, Ordering::Relaxed).is_ok()
+        self.is_called_aside()
+            && poll.compare_exchange(SAMPLE_WANTED, limit, Ordering::Relaxed, Ordering::Relaxed).is_ok()
     }
 
     #[cold]

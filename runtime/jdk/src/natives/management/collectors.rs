@@ -3,9 +3,9 @@
 use std::time::SystemTime;
 
 use tubruk_heap::Total;
-use tubruk_vm::gc::history::{self, Collection};
+use tubruk_vm::gc::history::{self, Collection, Kind};
 use tubruk_vm::object::{allocate, string};
-use tubruk_vm::{Handle, Result, Thread, known, values, vm};
+use tubruk_vm::{Handle, Result, Thread, errors, known, values, vm};
 
 use super::memory::{EXTENDED_COLLECTOR, Manager, USAGE, pool_usage};
 use crate::threads::start_service;
@@ -22,13 +22,15 @@ known! {
 const INFO_CONSTRUCTOR: &str = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
     [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
 
-fn is_full(thread: &mut Thread, bean: Handle) -> Result<bool> {
-    Manager::of_bean(thread, bean).map(|manager| manager == Manager::Full)
+fn kind(thread: &mut Thread, bean: Handle) -> Result<Kind> {
+    match Manager::of_bean(thread, bean)? {
+        Manager::Collector(kind) => Ok(kind),
+        _ => errors::ILLEGAL_ARGUMENT.throw(thread, "not the bean of a collector"),
+    }
 }
 
 fn total(thread: &mut Thread, bean: Handle) -> Result<Total> {
-    let totals = vm().heap.totals();
-    is_full(thread, bean).map(|full| if full { totals.full } else { totals.young })
+    kind(thread, bean).map(history::total)
 }
 
 pub fn count(thread: &mut Thread, bean: Handle) -> Result<u64> {
@@ -50,7 +52,7 @@ fn info(thread: &mut Thread, builder: Option<Handle>, collection: &Collection) -
 }
 
 pub fn latest_info(thread: &mut Thread, builder: Handle, bean: Handle) -> Result<Option<Handle>> {
-    history::latest(is_full(thread, bean)?).map(|collection| info(thread, Some(builder), &collection)).transpose()
+    history::latest(kind(thread, bean)?).map(|collection| info(thread, Some(builder), &collection)).transpose()
 }
 
 /// The thread stays once it has started. A bean without listeners drops what it is told.
@@ -67,8 +69,12 @@ fn notify_forever(thread: &mut Thread) {
 }
 
 fn notify(thread: &mut Thread, collection: &Collection) -> Result<()> {
-    let (manager, action) =
-        if collection.full { (Manager::Full, "end of major GC") } else { (Manager::Young, "end of minor GC") };
+    let manager = Manager::Collector(collection.kind);
+    let action = match collection.kind {
+        Kind::Young => "end of minor GC",
+        Kind::Old => "end of major GC",
+        Kind::Concurrent => "end of concurrent GC pause",
+    };
     let bean = manager.bean(thread)?;
     let builder = BUILDER.call(thread, values![bean])?.reference();
     let info = info(thread, builder, collection)?;

@@ -2,10 +2,11 @@
 
 use tubruk_abi::object::ALIGNMENT;
 use tubruk_classfile::Kind;
+use tubruk_heap::Collector;
 use tubruk_options::Mode;
 use tubruk_vm::object::{boxes, string};
 use tubruk_vm::thread::DEFAULT_STACK_SIZE;
-use tubruk_vm::{Handle, Result, Thread, errors, known, values, vm};
+use tubruk_vm::{Handle, Result, Thread, errors, gc, known, values, vm};
 
 known! {
     FLAG = "com/sun/management/internal/Flag" {}
@@ -17,12 +18,10 @@ known! {
 
 const FLAG_CONSTRUCTOR: &str = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
 
-/// The header is one word, as with compact headers, and the collector has the serial one's shape.
-const ON: &str =
-    "CompactStrings UseCompactObjectHeaders UseCompressedClassPointers UseCompressedOops UseSerialGC UseTLAB";
-const OFF: &str = "CrashOnOutOfMemoryError EnableJVMCI ExplicitGCInvokesConcurrent HeapDumpOnOutOfMemoryError \
-    OmitStackTraceInFastThrow PrintGCDetails TieredCompilation UseG1GC UseJVMCICompiler UseLargePages UseNUMA \
-    UseParallelGC UseShenandoahGC UseStringDeduplication UseZGC";
+/// The header is one word, as with compact headers.
+const ON: &str = "CompactStrings UseCompactObjectHeaders UseCompressedClassPointers UseTLAB";
+const OFF: &str = "CrashOnOutOfMemoryError EnableJVMCI HeapDumpOnOutOfMemoryError OmitStackTraceInFastThrow \
+    TieredCompilation UseJVMCICompiler UseLargePages UseNUMA UseShenandoahGC UseStringDeduplication UseZGC";
 
 #[derive(Clone, Copy)]
 enum Setting {
@@ -55,25 +54,29 @@ pub fn all() -> Vec<Flag> {
     let direct_memory = options.property("sun.nio.MaxDirectMemorySize").and_then(|size| size.parse().ok());
     let mut flags = vec![
         size("ActiveProcessorCount", options.active_processor_count, usize::MAX),
-        size("InitialHeapSize", options.initial_heap, 0),
+        size("InitialHeapSize", options.memory.initial_heap, 0),
         size("MaxDirectMemorySize", direct_memory, 0),
-        size("MaxHeapSize", options.max_heap, vm().heap.max_capacity()),
-        size("MaxMetaspaceSize", options.max_metaspace, usize::MAX),
+        size("MaxHeapSize", options.memory.max_heap, vm().heap.max_capacity()),
+        size("MaxMetaspaceSize", options.memory.max_metaspace, usize::MAX),
         size("MaxVectorSize", None, 0),
         size("ObjectAlignmentInBytes", None, ALIGNMENT),
-        size("ReservedCodeCacheSize", None, tubruk_abi::memory::CODE.len()),
+        size("ReservedCodeCacheSize", options.memory.code_cache_size, tubruk_abi::memory::CODE.len()),
         size("ThreadStackSize", options.stack_size.map(|bytes| bytes >> 10), DEFAULT_STACK_SIZE >> 10),
-        flag("MaxRAMPercentage", Setting::Share(options.max_ram_percentage)),
+        flag("MaxRAMPercentage", Setting::Share(options.memory.max_ram_percentage())),
         flag("HeapDumpPath", Setting::Empty),
         flag("OnError", Setting::Empty),
         flag("OnOutOfMemoryError", Setting::Empty),
         switch("DisableExplicitGC", options.disable_explicit_gc),
         switch("ExitOnOutOfMemoryError", options.exit_on_out_of_memory),
+        switch("ExplicitGCInvokesConcurrent", options.memory.explicit_gc_is_concurrent),
+        switch("PrintGCDetails", options.classic_log.is_on),
+        switch("UseCompressedOops", !vm().heap_config.wide),
         switch("PrintCompilation", options.print_compilation),
         switch("ShowCodeDetailsInExceptionMessages", options.show_code_details),
         switch("UseBiasedLocking", options.biased_locking),
         switch("UseCompiler", options.mode != Mode::Interpret),
     ];
+    flags.extend(Collector::ALL.map(|it| switch(gc::names::of(it).flag, it == vm().heap_config.collector())));
     flags.extend(ON.split(' ').map(|name| switch(name, true)).chain(OFF.split(' ').map(|name| switch(name, false))));
     flags
 }

@@ -1,11 +1,10 @@
 //! The beans of the memory pools and of their managers.
-//!
-//! They have the names of HotSpot's serial collector, whose layout the heap shares, because monitoring libraries tell
-//! the generations apart by name.
 
 use std::sync::OnceLock;
 
-use tubruk_vm::gc::history::{self, Pool, Usage};
+use tubruk_heap::Collector;
+use tubruk_vm::gc::history::{self, Kind, Pool, Usage};
+use tubruk_vm::gc::names::names;
 use tubruk_vm::gc::{Global, Strength};
 use tubruk_vm::known::KnownClass;
 use tubruk_vm::object::{allocate, string};
@@ -21,16 +20,13 @@ known! {
     pub(super) USAGE = "java/lang/management/MemoryUsage" {}
 }
 
-/// In the order of [`Pool::ALL`].
-const POOL_NAMES: [&str; Pool::ALL.len()] = ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace", "CodeCache"];
 const HEAP_POOLS: [Pool; 3] = [Pool::Eden, Pool::Survivor, Pool::Old];
 /// For a size that is not defined, or a threshold that is not supported.
 const NONE: i64 = -1;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Manager {
-    Young,
-    Full,
+    Collector(Kind),
     Metaspace,
     Code,
 }
@@ -52,20 +48,40 @@ fn identify<T: Copy>(thread: &mut Thread, items: &[T], beans: &[OnceLock<Global>
 }
 
 impl Manager {
-    const ALL: [Self; 4] = [Self::Young, Self::Full, Self::Metaspace, Self::Code];
+    const ALL: [Self; 5] = [
+        Self::Collector(Kind::Young),
+        Self::Collector(Kind::Old),
+        Self::Collector(Kind::Concurrent),
+        Self::Metaspace,
+        Self::Code,
+    ];
+
+    /// Those that the collector in use has.
+    fn present() -> impl Iterator<Item = Self> {
+        Self::ALL
+            .into_iter()
+            .filter(|it| !matches!(*it, Self::Collector(kind) if kind as usize >= names().collectors.len()))
+    }
 
     pub fn of_bean(thread: &mut Thread, bean: Handle) -> Result<Self> {
         identify(thread, &Self::ALL, &MANAGER_BEANS, bean)
     }
 
     pub fn name(self) -> &'static str {
-        ["Copy", "MarkSweepCompact", "Metaspace Manager", "CodeCacheManager"][self as usize]
+        match self {
+            Self::Collector(kind) => names().collectors[kind as usize],
+            Self::Metaspace => "Metaspace Manager",
+            Self::Code => "CodeCacheManager",
+        }
     }
 
     fn pools(self) -> &'static [Pool] {
         match self {
-            Self::Young => &[Pool::Eden, Pool::Survivor],
-            Self::Full => &HEAP_POOLS,
+            Self::Collector(Kind::Young) if vm().heap_config.collector() != Collector::G1 => {
+                &[Pool::Eden, Pool::Survivor]
+            }
+            Self::Collector(Kind::Concurrent) => &[Pool::Old],
+            Self::Collector(_) => &HEAP_POOLS,
             Self::Metaspace => &[Pool::Metaspace],
             Self::Code => &[Pool::Code],
         }
@@ -75,7 +91,7 @@ impl Manager {
         match self {
             Self::Metaspace | Self::Code => &MANAGER,
             // The extended bean is in a module that a program may run without.
-            Self::Young | Self::Full => match EXTENDED_COLLECTOR.get(thread).map_err(|thrown| thread.catch(thrown)) {
+            Self::Collector(_) => match EXTENDED_COLLECTOR.get(thread).map_err(|thrown| thread.catch(thrown)) {
                 Ok(_) => &EXTENDED_COLLECTOR,
                 Err(_) => &COLLECTOR,
             },
@@ -83,10 +99,19 @@ impl Manager {
     }
 
     pub fn bean(self, thread: &mut Thread) -> Result<Option<Handle>> {
-        bean(&MANAGER_BEANS[self as usize], || {
+        let index = Self::ALL.iter().position(|&it| it == self).expect("every manager is listed");
+        bean(&MANAGER_BEANS[index], || {
             let name = string::new(thread, self.name())?;
             self.class(thread).construct(thread, "(Ljava/lang/String;)V", values![name])
         })
+    }
+}
+
+fn pool_name(pool: Pool) -> &'static str {
+    match pool {
+        Pool::Metaspace => "Metaspace",
+        Pool::Code => "CodeCache",
+        _ => names().pools[pool as usize],
     }
 }
 
@@ -98,7 +123,7 @@ fn pool_array(thread: &mut Thread, pools: &[Pool]) -> Result<Handle> {
     let class = POOL_INTERFACE.get(thread)?;
     allocate::array_from(thread, class, pools, |thread, &pool| {
         bean(&POOL_BEANS[pool as usize], || {
-            let name = string::new(thread, POOL_NAMES[pool as usize])?;
+            let name = string::new(thread, pool_name(pool))?;
             POOL.construct(thread, "(Ljava/lang/String;ZJJ)V", values![name, HEAP_POOLS.contains(&pool), NONE, NONE])
         })
     })
@@ -114,7 +139,7 @@ pub fn pools(thread: &mut Thread) -> Result<Handle> {
 }
 
 pub fn managers(thread: &mut Thread) -> Result<Handle> {
-    manager_array(thread, &Manager::ALL)
+    manager_array(thread, &Manager::present().collect::<Vec<_>>())
 }
 
 pub fn pools_of_manager(thread: &mut Thread, bean: Handle) -> Result<Handle> {
@@ -123,7 +148,7 @@ pub fn pools_of_manager(thread: &mut Thread, bean: Handle) -> Result<Handle> {
 
 pub fn managers_of_pool(thread: &mut Thread, bean: Handle) -> Result<Handle> {
     let pool = pool_of_bean(thread, bean)?;
-    manager_array(thread, &Manager::ALL.into_iter().filter(|it| it.pools().contains(&pool)).collect::<Vec<_>>())
+    manager_array(thread, &Manager::present().filter(|it| it.pools().contains(&pool)).collect::<Vec<_>>())
 }
 
 /// `MemoryUsage` insists that the sizes ascend, which figures read at different moments need not.
@@ -143,7 +168,7 @@ pub fn total_usage(thread: &mut Thread, _: Handle, of_heap: bool) -> Result<Hand
         total.used += usage.used;
         total.committed += usage.committed;
     }
-    new_usage(thread, of_heap.then(|| vm().options.initial_heap.unwrap_or(0)), total)
+    new_usage(thread, of_heap.then(|| vm().heap_config.initial.unwrap_or(0)), total)
 }
 
 pub fn usage(thread: &mut Thread, bean: Handle) -> Result<Handle> {
@@ -164,8 +189,11 @@ pub fn usage_after_collection(thread: &mut Thread, bean: Handle) -> Result<Optio
     if !HEAP_POOLS.contains(&pool) {
         return Ok(None);
     }
-    let collections = [history::latest(false).filter(|_| pool != Pool::Old), history::latest(true)];
-    let usage = match collections.iter().flatten().max_by_key(|collection| collection.ended) {
+    let collections = Manager::present().filter(|it| it.pools().contains(&pool)).filter_map(|manager| match manager {
+        Manager::Collector(kind) => history::latest(kind),
+        _ => None,
+    });
+    let usage = match collections.max_by_key(|collection| collection.ended) {
         Some(collection) => collection.after[pool as usize],
         None => Usage { max: history::snapshot()[pool as usize].max, ..Usage::default() },
     };

@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use tubruk_vm::known::{self, KnownField};
 use tubruk_vm::loader::metaspace;
 use tubruk_vm::object::{allocate, string};
-use tubruk_vm::{Handle, Result, Thread, errors, vm};
+use tubruk_vm::{Handle, Result, Thread, errors, log, vm};
 
 use super::builtin::{natives, nothing};
 use crate::threads::{counts, reset_peak};
@@ -26,8 +26,8 @@ natives! {
         "isThreadContentionMonitoringEnabled" => |_: &mut Thread| Ok(thread_info::SHOWS_TIMES.load(Relaxed)),
         "getTotalClassCount" => |_: &mut Thread| Ok(metaspace::usage().loaded_classes),
         "getUnloadedClassCount" => |_: &mut Thread| Ok(metaspace::usage().unloaded_classes),
-        "getVerboseClass" => |_: &mut Thread| Ok(vm().verbose_class.load(Relaxed)),
-        "getVerboseGC" => |_: &mut Thread| Ok(vm().verbose_gc.load(Relaxed)),
+        "getVerboseClass" => |_: &mut Thread| Ok(vm().log.is_verbose(log::CLASS_LOAD)),
+        "getVerboseGC" => |_: &mut Thread| Ok(vm().log.is_verbose(log::GC)),
         "getProcessId" => |_: &mut Thread| Ok(std::process::id()),
         "getVmArguments0" => |thread: &mut Thread| strings(thread, &vm().options.vm_arguments),
         "getStartupTime" => start_time,
@@ -146,12 +146,12 @@ fn compile_time(_: &mut Thread) -> Result<u64> {
 }
 
 fn set_verbose_class(_: &mut Thread, verbose: bool) -> Result<()> {
-    vm().verbose_class.store(verbose, Relaxed);
+    vm().log.set_verbose(log::CLASS_LOAD, verbose);
     Ok(())
 }
 
 fn set_verbose_gc(_: &mut Thread, _: Handle, verbose: bool) -> Result<()> {
-    vm().verbose_gc.store(verbose, Relaxed);
+    vm().log.set_verbose(log::GC, verbose);
     Ok(())
 }
 

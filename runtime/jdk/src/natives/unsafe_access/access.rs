@@ -118,7 +118,8 @@ impl<'a> Slot<'a> {
     }
 
     #[inline(always)]
-    fn record_store(&self) {
+    fn record_store(&self, overwritten: u32) {
+        tubruk_heap::keep_alive(decompress(overwritten));
         let address = self.0.as_ptr() as usize;
         // SAFETY: the slot is in the heap.
         unsafe { tubruk_heap::dirty_cards(address..address + REFERENCE_SIZE) }
@@ -126,7 +127,7 @@ impl<'a> Slot<'a> {
 
     #[inline(always)]
     fn exchange(&self, expected: Option<Handle>, value: Option<Handle>) -> Result<u32, u32> {
-        self.0.compare_exchange(word(expected), word(value), SeqCst, SeqCst).inspect(|_| self.record_store())
+        self.0.compare_exchange(word(expected), word(value), SeqCst, SeqCst).inspect(|&old| self.record_store(old))
     }
 }
 
@@ -139,7 +140,10 @@ fn word(object: Option<Handle>) -> u32 {
 
 #[inline(always)]
 pub fn get_reference(thread: &mut Thread, _: Handle, base: Handle, offset: i64) -> Result<usize> {
-    Ok(decompress(Slot::new(thread, base, offset).0.load(SeqCst)))
+    let address = decompress(Slot::new(thread, base, offset).0.load(SeqCst));
+    // The field may be a referent.
+    tubruk_heap::keep_alive(address);
+    Ok(address)
 }
 
 #[inline(always)]
@@ -161,8 +165,9 @@ pub fn get_uncompressed(thread: &mut Thread, this: Handle, address: i64) -> Resu
 #[inline(always)]
 pub fn put_reference(thread: &mut Thread, _: Handle, base: Handle, offset: i64, value: Option<Handle>) -> Result<()> {
     let slot = Slot::new(thread, base, offset);
+    let overwritten = slot.0.load(Relaxed);
     slot.0.store(word(value), Relaxed);
-    slot.record_store();
+    slot.record_store(overwritten);
     Ok(())
 }
 

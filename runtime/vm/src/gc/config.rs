@@ -1,0 +1,44 @@
+//! Turns the options into the heap's settings.
+
+use std::time::Duration;
+
+use tubruk_boot::machine;
+use tubruk_heap::{Collector, HeapConfig, MAX_HEAP_SIZE};
+use tubruk_options::{self as options, Options};
+
+pub(crate) fn heap_config(options: &Options, processors: usize) -> HeapConfig {
+    let (memory, physical) = (&options.memory, machine::physical_memory());
+    let collector = memory.collector.map(|collector| match collector {
+        options::Collector::Serial => Collector::Serial,
+        options::Collector::Parallel => Collector::Parallel,
+        options::Collector::ParNew => Collector::ParNew,
+        options::Collector::ConcMarkSweep => Collector::ConcMarkSweep,
+        options::Collector::G1 => Collector::G1,
+    });
+    // A limit that nobody asked for gives way to the smaller references.
+    let max = memory
+        .max_heap
+        .unwrap_or_else(|| memory.max_heap_for(physical).min(MAX_HEAP_SIZE.max(memory.initial_heap.unwrap_or(0))));
+    let is_cms = collector == Some(Collector::ConcMarkSweep);
+    HeapConfig {
+        collector,
+        initial: memory.initial_heap.or(memory.initial_share(physical).map(|share| share.min(max))),
+        young: memory.young_size.or(memory.new_size.filter(|_| memory.new_size == memory.max_new_size)),
+        max_young: memory.max_new_size,
+        new_ratio: memory.new_ratio,
+        survivor_ratio: memory.survivor_ratio,
+        max_tenuring_threshold: memory.max_tenuring_threshold,
+        target_survivor_percent: memory.target_survivor_percent,
+        pretenure_size: memory.pretenure_size,
+        handle_promotion_failure: memory.handle_promotion_failure.unwrap_or(true),
+        processors,
+        parallel_threads: memory.parallel_threads,
+        concurrent_threads: memory.concurrent_threads,
+        max_pause: memory.max_pause_millis.map(Duration::from_millis),
+        time_ratio: memory.time_ratio,
+        initiating_occupancy_percent: if is_cms { memory.cms_occupancy } else { memory.g1_occupancy },
+        region_size: memory.region_size,
+        stress: options.gc_stress.is_some(),
+        ..HeapConfig::new(max)
+    }
+}
