@@ -72,8 +72,60 @@ public class Kernels {
         int from = RANDOM.nextInt(a.length() + 1);
         return Objects.hash(a.compareTo(b), b.compareTo(a.substring(0, from)), a.indexOf(part), a.indexOf(part, from),
                 a.indexOf(b.substring(from)), a.indexOf(""), a.indexOf(0), a.indexOf(0x161, from), a.indexOf(0xe9),
+                a.lastIndexOf(0x161), a.lastIndexOf(0xe9), a.lastIndexOf('a', from - 2), a.lastIndexOf(-159),
                 a.indexOf('b', from, a.length() + excess), a.startsWith(b.substring(from), from), a.hashCode(),
                 Arrays.equals(a.toCharArray(), b.toCharArray()), Arrays.equals(a.getBytes(), excess == 0 ? b.getBytes() : null));
+    }
+
+    static long comparisons(int excess) {
+        byte[] a = bytes(RANDOM.nextInt(20)), b = Arrays.copyOf(a, RANDOM.nextInt(20));
+        if (b.length > 0) b[RANDOM.nextInt(b.length)] ^= RANDOM.nextInt(2) << RANDOM.nextInt(8);
+        String first = new String(a, StandardCharsets.ISO_8859_1), second = new String(b, StandardCharsets.ISO_8859_1);
+        int from = RANDOM.nextInt(Math.min(a.length, b.length) + 1);
+        return Objects.hash(first.compareTo(second), first.startsWith(second), first.endsWith(""), Arrays.mismatch(a, b),
+                Arrays.compareUnsigned(a, from, a.length + excess, b, from, b.length),
+                Arrays.mismatch(first.toCharArray(), second.toCharArray()));
+    }
+
+    static class Base implements Cloneable {
+        long wide = number();
+        boolean flag = wide > 0;
+        Object name = "" + wide;
+
+        Base copy() throws CloneNotSupportedException {
+            return (Base) clone();
+        }
+    }
+
+    static class Derived extends Base {
+        char letter = (char) wide;
+        volatile float real = wide;
+
+        Derived twin() throws CloneNotSupportedException {
+            return (Derived) clone();
+        }
+    }
+
+    static class Missing extends java.nio.file.NoSuchFileException {
+        Missing() {
+            super(null);
+        }
+    }
+
+    static class Deeper extends Missing {}
+
+    static class Deep extends Deeper {}
+
+    static final Class<?>[] CLASSES = {Object.class, int.class, Runnable.class, String[].class, Runnable[].class,
+        int[].class, Derived.class, Base.class, Deep.class};
+
+    static long objects(int excess) throws CloneNotSupportedException {
+        Base base = (excess == 0 ? new Base() : new Derived()).copy();
+        Derived derived = new Derived().twin();
+        Object[] arrays = {new int[3], new String[5], new long[0], excess == 0 ? new byte[1] : base};
+        return Objects.hash(base.wide, base.flag, base.name, base instanceof Derived, derived.name, derived.letter, derived.real,
+                String.valueOf(CLASSES[RANDOM.nextInt(CLASSES.length)].getSuperclass()),
+                java.lang.reflect.Array.getLength(arrays[RANDOM.nextInt(arrays.length)]));
     }
 
     static long conversions(int excess) throws Exception {
@@ -219,7 +271,7 @@ public class Kernels {
         RANDOM.nextBytes(NOISE);
         Case[] cases = {Kernels::equalStrings, Kernels::searches, Kernels::conversions, Kernels::fills, Kernels::copies,
             Kernels::sorts, Kernels::checksums, Kernels::base64, Kernels::bigNumbers, Kernels::integers, Kernels::exact,
-            Kernels::reals, Kernels::functions};
+            Kernels::reals, Kernels::functions, Kernels::comparisons, Kernels::objects};
         for (Case each : cases) {
             long digest = 0;
             for (int round = 0; round < ROUNDS; round++) {

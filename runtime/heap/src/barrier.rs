@@ -73,31 +73,10 @@ pub unsafe fn dirty_cards(range: Range<usize>) {
 /// Both addresses start `count` reference slots in the heap.
 #[inline]
 pub unsafe fn copy_references(destination: usize, source: usize, count: usize) {
-    // Vector moves keep their aligned 32-bit lanes whole, and volatile stops the loops from becoming a `memmove`,
-    // which may copy by bytes.
-    #[cfg(target_arch = "x86_64")]
-    type Lanes = std::arch::x86_64::__m128i;
-    #[cfg(not(target_arch = "x86_64"))]
-    type Lanes = [u32; 4];
-    #[derive(Clone, Copy)]
-    #[repr(C, packed(4))]
-    struct Group(Lanes);
-
     let bytes = count * REFERENCE_SIZE;
-    let grouped = bytes - bytes % size_of::<Group>();
-    let groups = (0..grouped / size_of::<Group>()).map(|index| index * size_of::<Group>());
-    let singles = (grouped / REFERENCE_SIZE..count).map(|index| index * REFERENCE_SIZE);
-    // SAFETY: every offset is inside both ranges.
+    // SAFETY: the caller's promise.
     unsafe {
-        let group = |at| ((destination + at) as *mut Group).write_volatile(((source + at) as *const Group).read());
-        let single = |at| cell(destination + at).store(cell(source + at).load(Relaxed), Relaxed);
-        if destination.wrapping_sub(source) >= bytes {
-            groups.for_each(group);
-            singles.for_each(single);
-        } else {
-            singles.rev().for_each(single);
-            groups.rev().for_each(group);
-        }
+        crate::slot_copy::move_slots::<u32>(destination, source, bytes);
         dirty_cards(destination..destination + bytes);
     }
 }

@@ -22,6 +22,7 @@ mod report;
 mod runtime;
 mod serial;
 mod sizing;
+mod slot_copy;
 mod space;
 mod verifier;
 mod worklist;

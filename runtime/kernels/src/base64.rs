@@ -119,32 +119,41 @@ mod avx512 {
     pub fn encode(bytes: &[u8], letters: &mut [u8], alphabet: &Alphabet) {
         let (spread, table) = (load(&const { gather([2, 1, 0, 0], 3) }), load(&alphabet.letters));
         let shifts = _mm512_set1_epi64(i64::from_le_bytes([18, 12, 6, 0, 50, 44, 38, 32]));
-        for (bytes, letters) in bytes.chunks(48).zip(letters.chunks_mut(64)) {
+        let step = |bytes: &[u8], letters: &mut [u8]| {
             let values = _mm512_multishift_epi64_epi8(shifts, _mm512_permutexvar_epi8(spread, load(bytes)));
             store(letters, _mm512_permutexvar_epi8(values, table));
+        };
+        let (mut bytes, mut letters) = (bytes, letters);
+        while bytes.len() >= 64 && letters.len() >= 64 {
+            step(&bytes[..64], &mut letters[..64]);
+            (bytes, letters) = (&bytes[48..], &mut letters[64..]);
         }
+        bytes.chunks(48).zip(letters.chunks_mut(64)).for_each(|(bytes, letters)| step(bytes, letters));
     }
 
     #[target_feature(enable = "avx512vbmi,bmi1,bmi2")]
     pub fn decode(letters: &[u8], bytes: &mut [u8], alphabet: &Alphabet) -> usize {
         let (low, high) = (load(&alphabet.values), load(&alphabet.values[64..]));
-        let (pack, mut groups) = (load(&const { gather([2, 1, 0], 4) }), 0);
-        for (letters, bytes) in letters.chunks(64).zip(bytes.chunks_mut(48)) {
+        let pack = load(&const { gather([2, 1, 0], 4) });
+        // Gives how many groups are valid.
+        let step = |letters: &[u8], bytes: &mut [u8]| {
             // The zeros past the end are invalid too.
             let letters = load(letters);
             let values = _mm512_permutex2var_epi8(low, letters, high);
             let invalid = _mm512_movepi8_mask(_mm512_or_si512(values, letters));
             let pairs = _mm512_maddubs_epi16(values, _mm512_set1_epi16(1 << 8 | 1 << 6));
             let packed = _mm512_permutexvar_epi8(pack, _mm512_madd_epi16(pairs, _mm512_set1_epi32(1 << 16 | 1 << 12)));
-            if invalid != 0 {
-                let valid = invalid.trailing_zeros() as usize / 4;
-                store(&mut bytes[..3 * valid], packed);
-                return groups + valid;
+            let valid = invalid.trailing_zeros() as usize / 4;
+            if invalid == 0 { store(bytes, packed) } else { store(&mut bytes[..3 * valid], packed) }
+            valid
+        };
+        let whole = letters.len() / 64;
+        for (index, (letters, bytes)) in letters.as_chunks::<64>().0.iter().zip(bytes.as_chunks_mut::<48>().0).enumerate() {
+            if let valid @ ..16 = step(letters, bytes) {
+                return 16 * index + valid;
             }
-            store(bytes, packed);
-            groups += 16;
         }
-        groups
+        16 * whole + step(&letters[64 * whole..], &mut bytes[48 * whole..])
     }
 }
 

@@ -9,23 +9,21 @@ use crate::array::{Array, Output};
 use crate::cpu::Cpu;
 use crate::function::Type;
 
-/// Room for the limbs of one operation. Up to a modulus of 4096 bits it is on the stack.
-type Scratch = SmallVec<[u64; 320]>;
+/// The most limbs, of inputs and product together, for which wider instructions do not repay their preparation.
+const FEW_LIMBS: usize = 24;
 
 /// A product of more digits by digits than this is left to the library.
 const MAX_PRODUCTS: usize = 1 << 24;
 
+/// Fills the start of `room`, and gives that and the rest.
 #[inline(always)]
-fn load(limbs: &mut Scratch, digits: &[u32]) {
-    let (odd, pairs) = digits.as_rchunks::<2>();
-    let start = limbs.len();
-    limbs.resize(start + pairs.len(), 0);
-    for (limb, &[high, low]) in limbs[start..].iter_mut().zip(pairs.iter().rev()) {
+fn load<'a>(room: &'a mut [u64], digits: &[u32]) -> (&'a [u64], &'a mut [u64]) {
+    let ((odd, pairs), (limbs, rest)) = (digits.as_rchunks::<2>(), room.split_at_mut(digits.len().div_ceil(2)));
+    for (limb, &[high, low]) in limbs.iter_mut().zip(pairs.iter().rev()) {
         *limb = u64::from(high) << 32 | u64::from(low);
     }
-    if let [digit] = *odd {
-        limbs.push(digit.into());
-    }
+    odd.iter().for_each(|&digit| limbs[pairs.len()] = digit.into());
+    (limbs, rest)
 }
 
 #[inline(always)]
@@ -107,26 +105,36 @@ fn reduce<'a>(wide: &'a mut [u64], modulus: &[u64], inverse: u64) -> &'a [u64] {
 }
 
 /// `a` times `b`, or else squared, and reduced if there is a modulus. The result may be one of the inputs.
+#[inline(always)]
 fn product(cpu: Cpu, a: &[u32], b: Option<&[u32]>, modulus: Option<(&[u32], u64)>, result: impl FnOnce(&[u64])) {
-    let mut limbs = Scratch::new();
-    let (start, length) = cpu.vectorised(
+    let length = a.len().div_ceil(2) + b.unwrap_or(a).len().div_ceil(2);
+    let needed = 2 * length + modulus.map_or(0, |modulus| modulus.0.len().div_ceil(2));
+    if needed <= FEW_LIMBS {
+        return result(product_in(&mut [0; FEW_LIMBS], length, a, b, modulus));
+    }
+    cpu.vectorised(
         #[inline(always)]
         || {
-            let inputs = [a, b.unwrap_or_default(), modulus.unwrap_or_default().0];
-            for digits in inputs {
-                load(&mut limbs, digits);
-            }
-            let ([a_length, b_length, _], start) = (inputs.map(|digits| digits.len().div_ceil(2)), limbs.len());
-            limbs.resize(start + a_length + if b.is_some() { b_length } else { a_length }, 0);
-            let (inputs, wide) = limbs.split_at_mut(start);
-            let (a, rest) = inputs.split_at(a_length);
-            let (b_limbs, modulus_limbs) = rest.split_at(b_length);
-            if b.is_some() { multiply_limbs(wide, a, b_limbs) } else { square_limbs(wide, a) }
-            (start, modulus.map_or(wide.len(), |(_, inverse)| reduce(wide, modulus_limbs, inverse).len()))
+            // Up to a modulus of 4096 bits, this is on the stack.
+            let mut room = SmallVec::<[u64; 320]>::new();
+            room.extend(std::iter::repeat_n(0, needed));
+            result(product_in(&mut room, length, a, b, modulus));
         },
     );
-    let wide = &limbs[start..];
-    result(&wide[wide.len() - length..]);
+}
+
+#[inline(always)]
+fn product_in<'a>(room: &'a mut [u64], length: usize, a: &[u32], b: Option<&[u32]>, modulus: Option<(&[u32], u64)>) -> &'a [u64] {
+    let (wide, room) = room.split_at_mut(length);
+    let (a, room) = load(room, a);
+    match b {
+        Some(b) => multiply_limbs(wide, a, load(room, b).0),
+        None => square_limbs(wide, a),
+    }
+    match modulus {
+        Some((modulus, inverse)) => reduce(wide, load(room, modulus).0, inverse),
+        None => wide,
+    }
 }
 
 /// Stores a product in the first digits of `result`.
@@ -139,7 +147,7 @@ fn multiply_into(
     modulus: Option<(&[u32], u64)>,
 ) -> Option<Output<u32>> {
     result.range(0, digits).filter(|_| a.len() * b.unwrap_or(a).len() <= MAX_PRODUCTS)?;
-    product(Cpu::current(), a, b, modulus, |limbs| store(limbs, result.range_mut(0, digits).unwrap_or_default()));
+    product(Cpu::current(), a, b, modulus, #[inline(always)] |limbs| store(limbs, result.range_mut(0, digits).unwrap_or_default()));
     Some(result)
 }
 

@@ -12,9 +12,8 @@ pub struct Adler32;
 
 impl Checksum for Crc32 {
     fn update(cpu: Cpu, sum: u32, bytes: &[u8]) -> u32 {
-        let narrow = |register: u32, bytes: &[u8]| !zlib_rs::crc32::crc32(!register, bytes);
-        prefer!(cpu, Avx512, !x86_64::fold::<0xedb8_8320>(!sum, bytes, narrow));
-        !narrow(!sum, bytes)
+        prefer!(cpu, Avx512, !x86_64::fold::<0xedb8_8320>(!sum, bytes, |it, bytes| x86_64::crc32_by_words(it, bytes)));
+        zlib_rs::crc32::crc32(sum, bytes)
     }
 }
 
@@ -69,6 +68,19 @@ pub mod x86_64 {
         of_memory::<Crc32c>(register, address, start, end.checked_sub(start)?)
     }
 
+    /// Barrett's reduction of each word: the quotient from the polynomial's reciprocal, then the remainder.
+    #[target_feature(enable = "pclmulqdq,sse4.1")]
+    pub(super) fn crc32_by_words(register: u32, bytes: &[u8]) -> u32 {
+        let factors = _mm_set_epi64x(0x1_db71_0641, 0xb4e5_b025_f701_1641_u64 as i64);
+        let (words, rest) = bytes.as_chunks();
+        let register = words.iter().fold(_mm_cvtsi32_si128(register as i32), |register, &word| {
+            let dividend = _mm_xor_si128(register, _mm_cvtsi64_si128(i64::from_le_bytes(word)));
+            let quotient = _mm_clmulepi64_si128::<0x00>(dividend, factors);
+            _mm_srli_si128::<8>(_mm_clmulepi64_si128::<0x10>(quotient, factors))
+        });
+        !rest.iter().fold(!_mm_cvtsi128_si32(register) as u32, |sum, &byte| super::crc32_byte(sum, byte.into()))
+    }
+
     /// The factors that move the two halves of a 128-bit lane on by `bytes`: powers of x modulo the polynomial, with
     /// their bits reversed as the register's are.
     const fn factors(polynomial: u32, bytes: usize) -> [i64; 2] {
@@ -88,7 +100,7 @@ pub mod x86_64 {
     #[target_feature(enable = "avx512f,vpclmulqdq")]
     pub(super) fn fold<const POLYNOMIAL: u32>(register: u32, bytes: &[u8], narrow: impl Fn(u32, &[u8]) -> u32) -> u32 {
         let (vectors, rest) = bytes.as_chunks::<64>();
-        let Some((first, vectors)) = vectors.split_first_chunk::<4>() else { return narrow(register, bytes) };
+        let [first, vectors @ ..] = vectors else { return narrow(register, bytes) };
         // SAFETY: the sizes agree.
         let load = |bytes: &[u8; 64]| unsafe { _mm512_loadu_si512(bytes.as_ptr().cast()) };
         let step = |sum, [low, high]: [i64; 2], next| {
@@ -96,17 +108,22 @@ pub mod x86_64 {
             let products = (_mm512_clmulepi64_epi128::<0x00>(sum, factors), _mm512_clmulepi64_epi128::<0x11>(sum, factors));
             _mm512_ternarylogic_epi64::<0x96>(products.0, products.1, next)
         };
-        let mut sums = [load(&first[0]), load(&first[1]), load(&first[2]), load(&first[3])];
-        sums[0] = _mm512_xor_si512(sums[0], _mm512_maskz_set1_epi32(1, register as i32));
-        let (rows, singles) = vectors.as_chunks::<4>();
-        for row in rows {
-            for (sum, next) in sums.iter_mut().zip(row) {
-                *sum = step(*sum, const { factors(POLYNOMIAL, 256) }, load(next));
+        let (mut sum, mut singles) = (_mm512_xor_si512(load(first), _mm512_maskz_set1_epi32(1, register as i32)), vectors);
+        if let [second, third, fourth, more @ ..] = vectors {
+            let (mut sums, rows);
+            (sums, (rows, singles)) = ([sum, load(second), load(third), load(fourth)], more.as_chunks::<4>());
+            for row in rows {
+                for (sum, next) in sums.iter_mut().zip(row) {
+                    *sum = step(*sum, const { factors(POLYNOMIAL, 256) }, load(next));
+                }
+            }
+            sum = sums[0];
+            for &next in &sums[1..] {
+                sum = step(sum, const { factors(POLYNOMIAL, 64) }, next);
             }
         }
-        let mut sum = sums[0];
-        for next in sums[1..].iter().copied().chain(singles.iter().map(load)) {
-            sum = step(sum, const { factors(POLYNOMIAL, 64) }, next);
+        for next in singles {
+            sum = step(sum, const { factors(POLYNOMIAL, 64) }, load(next));
         }
         // SAFETY: any bits are bytes.
         narrow(narrow(0, &unsafe { std::mem::transmute::<__m512i, [u8; 64]>(sum) }), rest)

@@ -1,4 +1,4 @@
-//! The system's clocks.
+//! The system's clocks, and the shortest wait.
 
 use std::time::Duration;
 
@@ -22,4 +22,9 @@ pub fn current_time_millis() -> i64 {
 
 pub fn since_epoch() -> Duration {
     std::time::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+/// Tells the processor that the thread is waiting for another.
+pub fn pause() {
+    std::hint::spin_loop();
 }

@@ -4,12 +4,14 @@ use tubruk_abi::object::REFERENCE_SIZE;
 use tubruk_abi::{ClassHead, ShapeKind};
 use tubruk_heap::{copy_references, load_reference, store_reference};
 
-use crate::array::{Element, Mutable, Object, Output, Target};
+use crate::array::{Array, Element, Mutable, Object, Output, Target};
 use crate::cpu::Cpu;
 use crate::field::displays;
 use crate::function::Type;
-use crate::{IS_SUBTYPE, scan};
+use crate::IS_SUBTYPE;
+use crate::scan::{self, Unit};
 
+#[inline(always)]
 pub fn array_copy(source: Object, from: i32, target: Target, to: i32, count: i32) -> Option<()> {
     let (source, target) = (source.array()?, target.0.array()?);
     let (from, to, count) = (source.span(from, count)?, target.span(to, count)?, count as usize);
@@ -91,6 +93,16 @@ pub fn mismatch(a: Object, a_offset: u64, b: Object, b_offset: u64, count: i32, 
     let view = |object, offset| unsafe { std::slice::from_raw_parts(place(object, offset), bytes) };
     let same = scan::common_prefix(Cpu::current(), view(a, a_offset), view(b, b_offset));
     if same == bytes { -1 } else { (same >> shift) as i32 }
+}
+
+pub fn mismatch_of<U: Unit>(a: Array<U>, b: Array<U>, count: i32) -> Option<i32> {
+    mismatch_from(a, 0, b, 0, count)
+}
+
+#[inline(always)]
+pub fn mismatch_from<U: Unit>(a: Array<U>, a_start: i32, b: Array<U>, b_start: i32, count: i32) -> Option<i32> {
+    let same = scan::common_prefix(Cpu::current(), a.range(a_start, count)?, b.range(b_start, count)?) as i32;
+    Some(if same == count { -1 } else { same })
 }
 
 pub fn fill<T: Element>(mut array: Output<T>, value: T) -> Option<()> {

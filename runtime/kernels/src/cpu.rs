@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
 pub enum Level {
     Baseline,
-    /// With BMI2, AES and carry-less multiplication.
+    /// With BMI2, FMA, AES and carry-less multiplication.
     Avx2,
     /// With byte permutations, 52-bit multiplication, and wide AES and carry-less multiplication.
     Avx512,
@@ -36,7 +36,7 @@ macro_rules! level {
 }
 
 #[cfg(target_arch = "x86_64")]
-level!(avx2: "avx2" "bmi1" "bmi2" "popcnt" "f16c" "aes" "pclmulqdq");
+level!(avx2: "avx2" "bmi1" "bmi2" "popcnt" "f16c" "fma" "aes" "pclmulqdq");
 #[cfg(target_arch = "x86_64")]
 level!(avx512: "avx512bw" "avx512vl" "avx512dq" "avx512vbmi" "avx512ifma" "vaes" "vpclmulqdq" "bmi1" "bmi2" "popcnt");
 

@@ -1,6 +1,6 @@
 //! The polynomial hash of strings and arrays.
 
-use crate::array::{Element, Object};
+use crate::array::{Array, Element, Object};
 use crate::cpu::{Cpu, apart, prefer};
 
 /// The element types as `newarray` numbers them. `Boolean` stands for unsigned bytes.
@@ -23,6 +23,7 @@ const POWERS: [i32; LANES + 1] = {
     powers
 };
 
+#[inline(always)]
 pub fn hash_elements(array: Object, start: i32, count: i32, initial: i32, element: i32) -> Option<i32> {
     let cpu = Cpu::current();
     Some(match element {
@@ -33,6 +34,10 @@ pub fn hash_elements(array: Object, start: i32, count: i32, initial: i32, elemen
         INT => hash::<i32, true>(cpu, array.units(start, count)?, initial),
         _ => return None,
     })
+}
+
+pub fn hash_string<U: Element + Into<i32>>(text: Array<u8>) -> Option<i32> {
+    Some(hash::<U, false>(Cpu::current(), text.all()?, 0))
 }
 
 #[inline(always)]
@@ -82,10 +87,8 @@ fn short<T: Element + Into<i32>, const SIGNED: bool>(cpu: Cpu, elements: &[T], i
 #[target_feature(enable = "avx512bw,avx512vl,bmi2")]
 fn masked<T, const SIGNED: bool>(elements: &[T], weights: &[i32], initial: i32) -> i32 {
     use std::arch::x86_64::*;
-    let (mut sums, mut at) = (_mm512_setzero_si512(), 0);
     assert!(weights.len() > elements.len());
-    while at < elements.len() {
-        let mask = crate::cpu::first_lanes(elements.len() - at) as u16;
+    let products = |at: usize, mask: u16| {
         // SAFETY: the mask keeps each load within its slice.
         let (numbers, weights) = unsafe {
             let start = elements.as_ptr().add(at);
@@ -98,8 +101,13 @@ fn masked<T, const SIGNED: bool>(elements: &[T], weights: &[i32], initial: i32) 
             };
             (numbers, _mm512_maskz_loadu_epi32(mask, weights.as_ptr().add(at + 1)))
         };
-        sums = _mm512_add_epi32(sums, _mm512_mullo_epi32(numbers, weights));
-        at += 16;
+        _mm512_mullo_epi32(numbers, weights)
+    };
+    let mut at = elements.len().saturating_sub(1) & !15;
+    let mut sums = products(at, crate::cpu::first_lanes(elements.len() - at) as u16);
+    while at > 0 {
+        at -= 16;
+        sums = _mm512_add_epi32(sums, products(at, u16::MAX));
     }
     initial.wrapping_mul(weights[0]).wrapping_add(_mm512_reduce_add_epi32(sums))
 }

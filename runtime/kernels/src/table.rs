@@ -23,12 +23,19 @@ kernels! {
         "nanoTime" => clock::nano_time,
         "currentTimeMillis" => clock::current_time_millis,
     }
+    "java/lang/Thread" {
+        "onSpinWait" => clock::pause,
+    }
     "jdk/internal/misc/Unsafe" {
         "copyMemory0" => copy::copy_memory,
         "setMemory0" => copy::set_memory,
     }
     "jdk/internal/util/ArraysSupport" {
         "vectorizedMismatch" => copy::mismatch,
+        "mismatch" => copy::mismatch_of::<u8>,
+        "mismatch" => copy::mismatch_of::<u16>,
+        "mismatch" => copy::mismatch_from::<u8>,
+        "mismatch" => copy::mismatch_from::<u16>,
         "vectorizedHashCode" => hash::hash_elements,
     }
     "java/util/Arrays" {
@@ -58,6 +65,7 @@ kernels! {
 
     "java/lang/StringCoding" {
         "countPositives" => text::count_positives,
+        "countNonZeroAsciiLatin1" => text::count_non_zero_ascii,
         "implEncodeAsciiArray" => text::compress::<u16, 0x7f>,
         "implEncodeISOArray" => text::compress::<u8, 0xff>,
     }
@@ -68,7 +76,9 @@ kernels! {
         "equals" => text::equal::<u8>,
         "compareTo" => text::compare::<u8, u8>,
         "compareToUTF16" => text::compare::<u8, u16>,
+        "hashCode" => hash::hash_string::<u8>,
         "indexOfChar" => text::index_of_char::<u8>,
+        "lastIndexOf" => text::last_index_of_char,
         "indexOf" => text::index_of::<u8, u8>,
         "indexOf" => text::index_of_from::<u8, u8>,
         "inflate" => text::inflate::<u8>,
@@ -77,6 +87,7 @@ kernels! {
     "java/lang/StringUTF16" {
         "compareTo" => text::compare::<u16, u16>,
         "compareToLatin1" => text::compare::<u16, u8>,
+        "hashCode" => hash::hash_string::<u16>,
         "indexOfChar" => text::index_of_char::<u16>,
         "indexOf" => text::index_of::<u16, u16>,
         "indexOf" => text::index_of_from::<u16, u16>,
@@ -95,8 +106,8 @@ kernels! {
     }
 
     "java/lang/Math" {
-        "sin" => f64::sin,
-        "cos" => f64::cos,
+        "sin" => math::sin,
+        "cos" => math::cos,
         "tan" => f64::tan,
         "exp" => f64::exp,
         "log" => f64::ln,

@@ -11,6 +11,12 @@ pub fn count_positives(array: Array<u8>, start: i32, count: i32) -> Option<i32> 
     Some(scan::ascii_prefix(Cpu::current(), array.range(start, count)?) as i32)
 }
 
+pub fn count_non_zero_ascii(array: Array<u8>, start: i32, count: i32) -> Option<i32> {
+    let (cpu, bytes) = (Cpu::current(), array.range(start, count)?);
+    let ascii = scan::ascii_prefix(cpu, bytes);
+    Some(scan::find_unit(cpu, &bytes[..ascii], 0).unwrap_or(ascii) as i32)
+}
+
 /// Copies characters up to the first above `MAX`, and gives how many.
 pub fn compress<T: Element, const MAX: u16>(
     source: Array<T>,
@@ -62,6 +68,12 @@ pub fn index_of_char<U: Unit>(text: Array<u8>, unit: i32, start: i32, end: i32) 
     // A Latin-1 string's method looks at the low byte. The other's finds no other number than a `char`.
     let is_possible = size_of::<U>() == 1 || u16::try_from(unit).is_ok();
     search(text, start, end, |text| scan::find_unit(Cpu::current(), text, U::truncate(unit)).filter(|_| is_possible))
+}
+
+pub fn last_index_of_char(text: Array<u8>, unit: i32, last: i32) -> Option<i32> {
+    let text = text.all()?;
+    let text = &text[..usize::try_from(last).map_or(0, |last| text.len().min(last + 1))];
+    Some(u8::try_from(unit).ok().and_then(|byte| memchr::memrchr(byte, text)).map_or(-1, |at| at as i32))
 }
 
 pub fn index_of<U: Unit, V: Unit>(text: Array<u8>, pattern: Array<u8>) -> Option<i32> {

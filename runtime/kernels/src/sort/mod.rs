@@ -8,6 +8,7 @@ const MAX_COPIED: usize = 1 << 16;
 #[cfg(target_arch = "x86_64")]
 const MAX_IN_PLACE: usize = 1 << 21;
 
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub trait Number: Element + PartialOrd {
     const IS_FLOAT: bool;
     const GREATEST: Self;

@@ -5,6 +5,8 @@
 
 mod arithmetic;
 mod arrays;
+mod classes;
+mod comparisons;
 mod handles;
 mod kernels;
 mod numbers;
@@ -14,8 +16,12 @@ mod values;
 
 use super::calls::Call;
 use super::{Builder, Step};
+use crate::analysis::fold::Test;
 use crate::oracle::MethodInfo;
 use crate::{MethodId, Reason, Value};
+
+/// A call that runs less often for each entry to the root is not worth more code than a call of its kernel.
+const HOT: f32 = 0.3;
 
 #[derive(Clone, Copy)]
 pub enum Intrinsic {
@@ -24,6 +30,7 @@ pub enum Intrinsic {
     RawMemory(raw_memory::RawMemory),
     Arithmetic(arithmetic::Arithmetic),
     Array(arrays::Array),
+    Comparison(comparisons::Comparison),
     /// Nothing but the method's kernel.
     Kernel,
     Handle(handles::Handle),
@@ -57,6 +64,7 @@ pub fn find(info: &MethodInfo) -> Option<Intrinsic> {
         .or_else(|| raw_memory::find(class, name, descriptor).map(Intrinsic::RawMemory))
         .or_else(|| arithmetic::find(class, name).map(Intrinsic::Arithmetic))
         .or_else(|| arrays::find(class, name).map(Intrinsic::Array))
+        .or_else(|| comparisons::find(class, name, descriptor).map(Intrinsic::Comparison))
         .or_else(|| handles::find(class, name).map(Intrinsic::Handle))
         .or(info.kernel.map(|_| Intrinsic::Kernel))
 }
@@ -79,6 +87,7 @@ impl<'a> Builder<'a, '_> {
             Intrinsic::RawMemory(access) => self.expand_raw_memory(access, &arguments),
             Intrinsic::Arithmetic(arithmetic) => self.expand_arithmetic(arithmetic, call)?,
             Intrinsic::Array(array) => self.expand_array(array, call)?,
+            Intrinsic::Comparison(comparison) => self.expand_comparison(comparison, call)?,
             Intrinsic::Kernel => Expansion::Declined,
         };
         if let (Expansion::Declined, Some(kernel)) = (&expansion, info.kernel)
@@ -90,5 +99,15 @@ impl<'a> Builder<'a, '_> {
             call.returns.push(self.leave_with(result));
         }
         Ok(!matches!(expansion, Expansion::Declined))
+    }
+
+    /// Ends the call with a result where the test holds, and goes on where it does not.
+    fn return_if(&mut self, call: &mut Call, test: Test, share: f32, result: impl FnOnce(&mut Self) -> Value) -> Step {
+        let mut others = Vec::new();
+        if self.continue_if(test, share, &mut others).is_ok() {
+            let result = result(self);
+            call.returns.push(self.leave_with(Some(result)));
+        }
+        self.merge(others).map(drop)
     }
 }

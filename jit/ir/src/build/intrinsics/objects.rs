@@ -23,6 +23,7 @@ pub enum Object {
     Superclass,
     IsHidden,
     NewArray,
+    NewPrimitiveArray,
     ArrayLength,
     AllocateInstance,
     CurrentThread,
@@ -47,6 +48,7 @@ pub fn find(class: &[u8], name: &[u8]) -> Option<Object> {
         (b"java/lang/reflect/Array", b"newArray") => Object::NewArray,
         (b"java/lang/reflect/Array", b"getLength") => Object::ArrayLength,
         (b"jdk/internal/misc/Unsafe", b"allocateInstance") => Object::AllocateInstance,
+        (b"jdk/internal/misc/Unsafe", b"allocateUninitializedArray") => Object::NewPrimitiveArray,
         (b"java/lang/Thread", b"currentThread") => Object::CurrentThread,
         (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => Object::RefersTo,
         (b"java/lang/ref/Reference", b"reachabilityFence") => Object::KeepAlive,
@@ -70,10 +72,7 @@ impl<'a> Builder<'a, '_> {
                 Some(class) => self.mirror(class),
                 None => {
                     let class = self.class_of(object);
-                    let mirror = self.load_metadata(class, offset_of!(ClassHead, mirror), Storage::Root);
-                    self.mark_non_null(mirror);
-                    self.declare(mirror, self.frame.info.holder, call.result);
-                    mirror
+                    self.mirror_of(class, call)
                 }
             },
             (Object::IdentityHash, &[object], _) => {
@@ -119,6 +118,7 @@ impl<'a> Builder<'a, '_> {
                     None => self.null(),
                 }
             }
+            (Object::Superclass, &[mirror], None) => return self.superclass_in_display(call, mirror),
             (Object::IsHidden, _, Some(class)) => {
                 let hidden = self.oracle.class(class).is_hidden;
                 self.int(hidden.into())
@@ -126,8 +126,24 @@ impl<'a> Builder<'a, '_> {
             (Object::NewArray, &[element, length], _) => {
                 return self.with_fast_path(call, |builder, slow| builder.reflect_new_array(element, length, slow));
             }
-            (Object::ArrayLength, &[array], _) if self.array_type(array).is_some() => {
+            (Object::NewPrimitiveArray, &[_, element, length], _) => {
+                let class = self.mirrored(element).and_then(|element| self.oracle.array_of(element));
+                match class.map(|class| (class, self.oracle.class(class).kind)) {
+                    Some((class, ClassKind::Array { storage, .. })) if storage != Storage::Ref => {
+                        let test = self.zero_test(length, Relation::Ge);
+                        self.guard(test, Reason::Intrinsic)?;
+                        self.new_array(class, storage, length)
+                    }
+                    _ => return Ok(Expansion::Declined),
+                }
+            }
+            (Object::ArrayLength, &[array], _) => {
                 self.guard_non_null(array)?;
+                if self.array_type(array).is_none() {
+                    let class = self.class_of(array);
+                    let test = self.array_test(class);
+                    self.guard(test, Reason::Intrinsic)?;
+                }
                 self.length_of(array)
             }
             (Object::AllocateInstance, &[_, mirror], _) => match self.mirrored(mirror) {
@@ -191,7 +207,7 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// The class word of the class that a mirror stands for.
-    fn class_in(&mut self, value: Value) -> Value {
+    pub(super) fn class_in(&mut self, value: Value) -> Value {
         match self.mirrored(value) {
             Some(class) => self.class_word(class),
             None => self.load(Access::immutable(Address::Field(mirror::CLASS as u32), Storage::I32), &[value]),

@@ -46,13 +46,16 @@ impl Builder<'_, '_> {
         Some(Boxing { cache, count: count as u32, low, storage, offset: value.offset as u16, size: size as u16 })
     }
 
+    /// Bets that the object is of just the class that it is known to be.
     pub(super) fn clone_instance(&mut self, original: Value) -> Step<Expansion> {
-        let Some(class) = self.exact_class(original) else { return Ok(Expansion::Declined) };
+        let Some(class) = self.stamp(original).map(|stamp| stamp.class) else { return Ok(Expansion::Declined) };
         let root = std::iter::successors(Some(class), |&class| self.oracle.class(class).superclass).last();
         let cloneable = root.and_then(|root| self.oracle.find_class(root, Mutf8::new(b"java/lang/Cloneable")));
         let fields = self.oracle.instance_fields(class).filter(|fields| fields.len() <= MAX_CLONED_FIELDS);
         let is_ready = self.oracle.class(class).is_initialized && cloneable.is_some_and(|it| self.oracle.is_subtype(class, it));
         let Some(fields) = fields.filter(|_| is_ready) else { return Ok(Expansion::Declined) };
+        let test = self.exact_test(original, class);
+        self.guard(test, Reason::Intrinsic)?;
         let copy = self.new_instance(class)?;
         for (field, storage) in fields {
             let (address, alias) = (Address::Field(field.offset), Alias::Field(field.holder, field.offset));

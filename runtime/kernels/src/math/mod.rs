@@ -2,6 +2,21 @@
 //!
 //! The C library's `sin`, `cos`, `tan`, `exp`, `log` and `pow` are within little more than half an ulp.
 
+#[cfg(target_arch = "x86_64")]
+mod sine;
+
+use crate::cpu::{Cpu, prefer};
+
+pub fn sin(x: f64) -> f64 {
+    prefer!(Cpu::current(), Avx2, sine::turned_sine(x, 0).unwrap_or_else(|| x.sin()));
+    x.sin()
+}
+
+pub fn cos(x: f64) -> f64 {
+    prefer!(Cpu::current(), Avx2, sine::turned_sine(x, 1).unwrap_or_else(|| x.cos()));
+    x.cos()
+}
+
 pub fn pow(base: f64, exponent: f64) -> f64 {
     if exponent == 2.0 {
         base * base
@@ -54,5 +69,36 @@ pub mod bits {
         }
         // SAFETY: see above.
         unsafe { convert(value) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ulps(a: f64, b: f64) -> u64 {
+        a.to_bits().abs_diff(b.to_bits())
+    }
+
+    /// Two results that are each nearly always the nearest number seldom differ, and then only by one step.
+    #[test]
+    fn sines_and_cosines_are_as_good_as_the_c_library_s() {
+        const ROUNDS: u64 = 200_000;
+        Cpu::detect();
+        let mut random = fastrand::Rng::with_seed(10);
+        let errors = (0..ROUNDS).flat_map(|round| {
+            let x = (random.f64() - 0.5) * 2f64.powi(random.i32(-32..34));
+            // Near a multiple of a right angle, the reduction cancels most.
+            let x = if round % 4 == 0 { x.round() * std::f64::consts::FRAC_PI_2 } else { x };
+            [ulps(sin(x), x.sin()), ulps(cos(x), x.cos())]
+        });
+        assert!(errors.inspect(|&error| assert!(error <= 1)).sum::<u64>() < ROUNDS / 200);
+    }
+
+    #[test]
+    fn the_hyperbolic_tangent_is_odd_and_near_the_c_library_s() {
+        for x in (0..30_000).map(|step| f64::from(step) / 1000.0) {
+            assert!(ulps(tanh(x), x.tanh()) <= 2 && tanh(-x) == -tanh(x) && tanh(x) <= 1.0, "{x}");
+        }
     }
 }
