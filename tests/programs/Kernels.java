@@ -3,6 +3,7 @@ import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Objects;
@@ -249,7 +250,7 @@ public class Kernels {
     static final DoubleUnaryOperator[] FUNCTIONS = {Math::sin, StrictMath::sin, Math::cos, StrictMath::cos, Math::tan,
         StrictMath::tan, Math::exp, StrictMath::exp, Math::log, StrictMath::log, Math::log10, StrictMath::log10,
         Math::cbrt, StrictMath::cbrt, Math::tanh, StrictMath::tanh};
-    static final double[] FIRST_RESULTS = new double[FUNCTIONS.length];
+    static final long[] FIRST_RESULTS = new long[FUNCTIONS.length];
 
     static boolean isClose(double found, double strict, int ulps) {
         return Double.compare(found, strict) == 0 || strict != 0 && Math.abs(found - strict) <= ulps * Math.ulp(strict);
@@ -259,7 +260,8 @@ public class Kernels {
     static long functions(int excess) {
         double a = real(), b = real();
         int index = RANDOM.nextInt(FUNCTIONS.length / 2) * 2, power = RANDOM.nextInt(16);
-        double fixed = FUNCTIONS[index].applyAsDouble(0.7);
+        long fixed = 0;
+        for (int i = 1; i < 50; i++) fixed = fixed * 31 + Double.doubleToLongBits(FUNCTIONS[index].applyAsDouble(i * 0.07));
         if (FIRST_RESULTS[index] == 0) FIRST_RESULTS[index] = fixed;
         boolean isRight = isClose(FUNCTIONS[index].applyAsDouble(a), FUNCTIONS[index + 1].applyAsDouble(a), index < 14 ? 1 : 4)
                 && isClose(Math.pow(a, b), StrictMath.pow(a, b), 1) && fixed == FIRST_RESULTS[index]
@@ -267,8 +269,19 @@ public class Kernels {
         return isRight ? 0 : Objects.hash(index, a, b);
     }
 
-    public static void main(String[] args) {
+    /** Kernels decline these, and take the parts that the library makes of them. */
+    static int longInputs() throws Exception {
+        int[] serial = RANDOM.ints(150_000).toArray(), parallel = serial.clone();
+        Arrays.sort(serial);
+        Arrays.parallelSort(parallel);
+        byte[] bytes = Arrays.copyOf(NOISE, 4_200_000);
+        return Arrays.deepHashCode(new Object[] {serial, parallel, MessageDigest.getInstance("SHA-1").digest(bytes),
+            Base64.getDecoder().decode(Base64.getEncoder().encode(bytes))});
+    }
+
+    public static void main(String[] args) throws Exception {
         RANDOM.nextBytes(NOISE);
+        System.out.println(longInputs());
         Case[] cases = {Kernels::equalStrings, Kernels::searches, Kernels::conversions, Kernels::fills, Kernels::copies,
             Kernels::sorts, Kernels::checksums, Kernels::base64, Kernels::bigNumbers, Kernels::integers, Kernels::exact,
             Kernels::reals, Kernels::functions, Kernels::comparisons, Kernels::objects};
