@@ -214,7 +214,8 @@ impl Row {
     pub fn call(&self, number: u16) -> KernelCall {
         let mut changed = (0..).zip(self.parameters).filter(|(_, parameter)| parameter.1 != Changes::Nothing);
         let writes = match (changed.next(), changed.next()) {
-            (None, _) => Writes::Nothing,
+            // One that gives nothing either is there to wait for other threads, whose writes must then be seen.
+            (None, _) if self.result != "V" => Writes::Nothing,
             (Some((index, (_, Changes::Elements))), None) => Writes::Elements(index),
             _ => Writes::Anything,
         };

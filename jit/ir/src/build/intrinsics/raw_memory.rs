@@ -17,7 +17,6 @@ pub enum Action {
 #[derive(Clone, Copy)]
 pub enum RawMemory {
     Fence(Fence),
-    SpinWait,
     Access(Action, Kind, Order),
 }
 
@@ -49,9 +48,6 @@ fn strip<'a, T: Copy>(name: &'a [u8], words: &[(&[u8], T)]) -> Option<(T, &'a [u
 }
 
 pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<RawMemory> {
-    if class == b"java/lang/Thread" && name == b"onSpinWait" {
-        return Some(RawMemory::SpinWait);
-    }
     if class != b"jdk/internal/misc/Unsafe" {
         return None;
     }
@@ -84,11 +80,6 @@ impl Builder<'_, '_> {
     pub(super) fn expand_raw_memory(&mut self, raw: RawMemory, arguments: &[Value]) -> Expansion {
         let (action, kind, order) = match raw {
             RawMemory::Access(action, kind, order) => (action, kind, order),
-            // A loop that spins must see other threads' writes, even to plain fields. The kernel then pauses.
-            RawMemory::SpinWait => {
-                self.append(Op::Fence(Fence::Acquire), Ty::Void, &[], None);
-                return Expansion::Declined;
-            }
             RawMemory::Fence(fence) => {
                 self.append(Op::Fence(fence), Ty::Void, &[], None);
                 return Expansion::Result(None);

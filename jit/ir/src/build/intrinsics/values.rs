@@ -16,7 +16,8 @@ const MAX_CLONED_FIELDS: usize = 24;
 impl Builder<'_, '_> {
     /// The `valueOf` of a class that caches its small boxes.
     pub(super) fn make_box(&mut self, method: MethodId, number: Value) -> Expansion {
-        let has_thrown = self.oracle.has_thrown(self.frame.method, self.frame.bci) || self.has_failed(Reason::Exception);
+        let has_thrown =
+            self.oracle.has_thrown(self.frame.method, self.frame.bci) || self.has_failed(Reason::Exception);
         let Some(boxing) = self.boxing(method).filter(|_| !has_thrown && self.frequency() >= COLD) else {
             return Expansion::Declined;
         };
@@ -52,8 +53,10 @@ impl Builder<'_, '_> {
         let root = std::iter::successors(Some(class), |&class| self.oracle.class(class).superclass).last();
         let cloneable = root.and_then(|root| self.oracle.find_class(root, Mutf8::new(b"java/lang/Cloneable")));
         let fields = self.oracle.instance_fields(class).filter(|fields| fields.len() <= MAX_CLONED_FIELDS);
-        let is_ready = self.oracle.class(class).is_initialized && cloneable.is_some_and(|it| self.oracle.is_subtype(class, it));
-        let Some(fields) = fields.filter(|_| is_ready) else { return Ok(Expansion::Declined) };
+        let is_ready =
+            self.oracle.class(class).is_initialized && cloneable.is_some_and(|it| self.oracle.is_subtype(class, it));
+        let is_concrete = matches!(self.oracle.class(class).kind, ClassKind::Instance { size: Some(_) });
+        let Some(fields) = fields.filter(|_| is_ready && is_concrete) else { return Ok(Expansion::Declined) };
         let test = self.exact_test(original, class);
         self.guard(test, Reason::Intrinsic)?;
         let copy = self.new_instance(class)?;
