@@ -2,6 +2,9 @@
 
 mod common;
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use common::{Outcome, compile, jdk_tool, project_file, succeed, tubruk};
 
 const INTERNALS: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
@@ -58,6 +61,26 @@ fn the_perf_map_names_compiled_code() {
     let path = format!("/tmp/perf-{}.map", child.id());
     let map = std::fs::read_to_string(&path).unwrap();
     std::fs::remove_file(path).unwrap();
-    let line = map.lines().find_map(|line| line.strip_suffix(" Tiers::trapped")).unwrap();
+    let line = map.lines().find_map(|line| line.strip_suffix(" Tiers::trapped [1]")).unwrap();
     assert_eq!(line.split(' ').filter(|number| u64::from_str_radix(number, 16).is_ok()).count(), 2);
+}
+
+#[test]
+fn the_peak_tier_gives_each_caller_of_shared_code_its_own_receiver() {
+    let mut command = tubruk();
+    command.args([
+        "--print-compilation",
+        "--print-inlining=Contexts::callers",
+        "-XX:CompileCommand=dontinline,*::callers",
+    ]);
+    command.arg("-cp").arg(classes("Contexts")).arg("Contexts");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let log: Vec<_> = lines.by_ref().take_while(|line| !line.contains(" 3 Contexts::callers ")).collect();
+    drop(child.stdin.take());
+    lines.for_each(drop);
+    assert_eq!(child.wait_with_output().unwrap().stdout, b"");
+    let last_tree = &log[log.iter().rposition(|line| line.starts_with("== ")).unwrap()..];
+    let count = |part: &str| last_tree.iter().filter(|line| line.starts_with("  ") && line.contains(part)).count();
+    assert_eq!((count("Contexts::lambda$static$"), count("called")), (4, 0), "{}", last_tree.join("\n"));
 }

@@ -142,7 +142,8 @@ impl Records {
             size: 1 << storage.shift(),
             source: self.source(graph, value, home),
         });
-        let (mut fields, flags): (Vec<_>, Vec<_>) = fields.partition(|field| u32::from(field.offset) != ObjectLayout::PRESENT);
+        let (mut fields, flags): (Vec<_>, Vec<_>) =
+            fields.partition(|field| u32::from(field.offset) != ObjectLayout::PRESENT);
         fields.retain(|field| field.source != Source::Immediate(0));
         let number = self.virtuals.len() as u16;
         self.virtuals.push(VirtualRecord {

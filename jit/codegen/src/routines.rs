@@ -25,9 +25,9 @@ pub const INTERFACE_CALL: Target = Target::Routine(0);
 const ENTRY_SHIFT: i64 = 32;
 const SLOT_SHIFT: i64 = 44;
 
-/// Carries the byte offsets of a method in its interface's table, and of its entry in a class's `interface_calls`.
-pub fn selector_addend(slot: u32, entry: usize) -> i64 {
-    i64::from(slot) << SLOT_SHIFT | (entry as i64) << ENTRY_SHIFT
+/// Carries the byte offsets of a method in its interface's table, and of its entry in a class's `answers`.
+pub fn selector_addend(slot: u32, entry: u16) -> i64 {
+    i64::from(slot) << SLOT_SHIFT | i64::from(entry) << ENTRY_SHIFT
 }
 
 /// Runs a method in the interpreter, whatever its entry.

@@ -380,11 +380,12 @@ pub enum Callee {
         slot: u32,
     },
     /// What implements `method` in input 0's class: the entry at the byte offset `slot` in its table for the method's
-    /// interface. Throws [`Fault::NotImplemented`] if it has no such table. `hash` is that of the method's name.
+    /// interface. Throws [`Fault::NotImplemented`] if it has no such table. `answer` is the offset at which the
+    /// class may remember it.
     Interface {
         method: MethodId,
         slot: u32,
-        hash: u8,
+        answer: u16,
     },
     /// `[method, arguments..]`
     Indirect,
@@ -518,7 +519,15 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            CheckStack | Call(_) | Box(_) | New { .. } | NewArray { .. } | NewMultiArray | MonitorExit | Helper(_) | Raise(_)
+            CheckStack
+                | Call(_)
+                | Box(_)
+                | New { .. }
+                | NewArray { .. }
+                | NewMultiArray
+                | MonitorExit
+                | Helper(_)
+                | Raise(_)
         )
     }
 

@@ -42,6 +42,8 @@ pub trait Oracle<'a>: Observer + Contexts {
     fn read(&mut self, object: ObjectId, offset: u32, kind: Kind) -> Constant;
     /// What `invokeBasic` runs on a method handle.
     fn handle_entry(&mut self, handle: ObjectId) -> Option<MethodId>;
+    /// The fields that lead from a method handle to the `MemberName` of that method.
+    fn handle_entry_fields(&mut self) -> [FieldInfo; 2];
     /// The method that a `MemberName` names, and how a virtual or interface call of it is dispatched.
     fn member_target(&mut self, member: ObjectId) -> Option<(MethodId, Dispatch)>;
 

@@ -77,7 +77,8 @@ impl Verifier<'_> {
             !node.inputs.iter().any(|&input| matches!(graph[input].op, Op::Virtual(_))),
             "it uses a virtual object",
         )?;
-        let needs_state = node.op.is_safepoint() || matches!(node.op, Op::Guard(..) | Op::Deoptimize(_) | Op::Checkpoint);
+        let needs_state =
+            node.op.is_safepoint() || matches!(node.op, Op::Guard(..) | Op::Deoptimize(_) | Op::Checkpoint);
         require(needs_state == node.state.is_some() || node.op == Op::Jump, "its state is missing or needless")?;
         let mut slots = node.state.into_iter().flat_map(|state| graph.frames(state)).flat_map(|frame| &frame.slots);
         require(slots.all(|slot| self.is_available(slot.1, block, position)), "a value of its state is not available")

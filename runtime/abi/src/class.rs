@@ -43,7 +43,13 @@ pub struct Shape {
 }
 
 pub const DISPLAY_SIZE: usize = 8;
-pub const INTERFACE_CALL_ENTRIES: usize = 16;
+const ANSWERS: usize = 16;
+
+/// The offset of the entry of [`ClassHead::answers`] for a question with this name and number.
+pub fn answer_offset(name: &[u8], number: u32) -> u32 {
+    let hash = name.iter().fold(number, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+    (std::mem::offset_of!(ClassHead, answers) + hash as usize % ANSWERS * size_of::<u64>()) as u32
+}
 
 /// How to test that a class is a subtype of this one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,9 +106,9 @@ pub struct ClassHead {
     pub mirror: AtomicUsize,
     /// The [`ThreadHead`](crate::ThreadHead) that is running the static initialiser, or zero.
     pub initializer: AtomicUsize,
-    /// An interface method's address, with that of its implementation in the upper half, or zero. A method's name picks
-    /// its entry, and the first that compiled code calls keeps it.
-    pub interface_calls: [AtomicU64; INTERFACE_CALL_ENTRIES],
+    /// What compiled code has learnt about this class. Each is zero, or a method's address with the answer in the upper
+    /// half: an interface method and its implementation, or a pattern switch and its case. The first keeps its entry.
+    pub answers: [AtomicU64; ANSWERS],
 }
 
 /// The start of every method.

@@ -168,7 +168,8 @@ mod tests {
         for (cpu, groups) in Cpu::each(Level::Baseline).flat_map(|cpu| (0..700).map(move |round| (cpu, round % 70))) {
             let (bytes, alphabet) = (crate::random_bytes(random, 3 * groups), &ALPHABETS[random.usize(..2)]);
             let bit = |index: usize| usize::from(bytes[index / 8] >> (7 - index % 8) & 1);
-            let letter = |index: usize| alphabet.letters[(0..6).fold(0, |value, next| value * 2 + bit(6 * index + next))];
+            let letter =
+                |index: usize| alphabet.letters[(0..6).fold(0, |value, next| value * 2 + bit(6 * index + next))];
             let mut letters = vec![0; 4 * groups];
             encode(cpu, &bytes, &mut letters, alphabet);
             assert_eq!(letters, (0..4 * groups).map(letter).collect::<Vec<_>>());

@@ -34,7 +34,8 @@ pub fn of_array<C: Checksum>(sum: u32, array: Array<u8>, start: i32, count: i32)
 pub fn of_memory<C: Checksum>(sum: u32, address: u64, start: i32, count: i32) -> Option<u32> {
     let (start, count) = (address as usize + usize::try_from(start).ok()?, usize::try_from(count).ok()?);
     // SAFETY: the library passes part of a direct buffer, which it keeps alive.
-    (start != 0).then(|| C::update(Cpu::current(), sum, unsafe { std::slice::from_raw_parts(start as *const u8, count) }))
+    (start != 0)
+        .then(|| C::update(Cpu::current(), sum, unsafe { std::slice::from_raw_parts(start as *const u8, count) }))
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -51,7 +52,8 @@ pub mod x86_64 {
             #[target_feature(enable = "sse4.2")]
             fn narrow(register: u32, bytes: &[u8]) -> u32 {
                 let (words, rest) = bytes.as_chunks();
-                let register = words.iter().fold(register.into(), |it, &word| _mm_crc32_u64(it, u64::from_le_bytes(word)));
+                let register =
+                    words.iter().fold(register.into(), |it, &word| _mm_crc32_u64(it, u64::from_le_bytes(word)));
                 rest.iter().fold(register as u32, |it, &byte| _mm_crc32_u8(it, byte))
             }
             prefer!(cpu, Avx512, fold::<0x82f6_3b78>(register, bytes, |register, bytes| narrow(register, bytes)));
@@ -105,7 +107,8 @@ pub mod x86_64 {
         let load = |bytes: &[u8; 64]| unsafe { _mm512_loadu_si512(bytes.as_ptr().cast()) };
         let step = |sum, [low, high]: [i64; 2], next| {
             let factors = _mm512_set4_epi64(high, low, high, low);
-            let products = (_mm512_clmulepi64_epi128::<0x00>(sum, factors), _mm512_clmulepi64_epi128::<0x11>(sum, factors));
+            let products =
+                (_mm512_clmulepi64_epi128::<0x00>(sum, factors), _mm512_clmulepi64_epi128::<0x11>(sum, factors));
             _mm512_ternarylogic_epi64::<0x96>(products.0, products.1, next)
         };
         let (mut sum, mut singles) = (_mm512_xor_si512(load(first), _mm512_maskz_set1_epi32(1, register as i32)), vectors);

@@ -69,7 +69,8 @@ impl<T> Field<T> {
     #[inline(always)]
     fn address(&self, object: Mutable) -> Option<usize> {
         let located = self.0.located.get()?;
-        displays(object.0.class()?, located.class, located.display_offset).then(|| object.raw() + located.offset as usize)
+        displays(object.0.class()?, located.class, located.display_offset)
+            .then(|| object.raw() + located.offset as usize)
     }
 }
 

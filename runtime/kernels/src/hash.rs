@@ -117,7 +117,12 @@ mod tests {
     use super::*;
     use crate::cpu::Level;
 
-    fn check<T: Element + Into<i32>, const SIGNED: bool>(cpu: Cpu, numbers: &[i32], cut: fn(i32) -> T, widen: fn(T) -> i32) {
+    fn check<T: Element + Into<i32>, const SIGNED: bool>(
+        cpu: Cpu,
+        numbers: &[i32],
+        cut: fn(i32) -> T,
+        widen: fn(T) -> i32,
+    ) {
         let elements: Vec<T> = numbers.iter().map(|&number| cut(number)).collect();
         let expected = elements.iter().fold(-77i32, |hash, &it| hash.wrapping_mul(31).wrapping_add(widen(it)));
         assert_eq!(hash::<T, SIGNED>(cpu, &elements, -77), expected);

@@ -225,7 +225,8 @@ mod tests {
             }
         }
         for place in PLACES {
-            let found = parse(place.class).fields().any(|it| it.name() == place.name && it.descriptor() == place.descriptor);
+            let found =
+                parse(place.class).fields().any(|it| it.name() == place.name && it.descriptor() == place.descriptor);
             assert!(found, "{}.{}", place.class, place.name);
         }
     }

@@ -8,8 +8,7 @@ use cranelift_codegen::ir::{self as clif, ExtFuncData, InstBuilder};
 use cranelift_codegen::isa::CallConv;
 use smallvec::{SmallVec, smallvec};
 use tubruk_abi::call::REGISTER_ARGUMENTS;
-use tubruk_abi::class::INTERFACE_CALL_ENTRIES;
-use tubruk_abi::{ClassHead, Helper, ThreadHead};
+use tubruk_abi::{Helper, ThreadHead};
 use tubruk_code::{SiteKind, Target};
 use tubruk_emit::TRUSTED;
 use tubruk_ir::{Callee, Constant, MethodId, Node, Op, Ty, Value};
@@ -136,8 +135,8 @@ impl Lowering<'_> {
                 let (class, slot) = (self.emit.class_of(arguments[0]), self.emit.int(I64, slot.into()));
                 self.emit.virtual_method(class, slot)
             }
-            Callee::Interface { method, slot, hash } => {
-                let (method, code) = self.select_implementation(arguments[0], method, slot, hash);
+            Callee::Interface { method, slot, answer } => {
+                let (method, code) = self.select_implementation(arguments[0], method, slot, answer);
                 arguments.insert(0, method);
                 return self.emit.call_code(code, &arguments);
             }
@@ -152,12 +151,11 @@ impl Lowering<'_> {
         receiver: clif::Value,
         method: MethodId,
         slot: u32,
-        hash: u8,
+        answer: u16,
     ) -> (clif::Value, clif::Value) {
-        let offset = offset_of!(ClassHead, interface_calls) + usize::from(hash) % INTERFACE_CALL_ENTRIES * size_of::<u64>();
         let (wanted, class) = (self.constant(Constant::Method(method)), self.emit.class_of(receiver));
         let (missed, chosen) = (self.emit.cold_block(), self.emit.next_block());
-        let entry = self.emit.ins().load(I64, TRUSTED, class, offset as i32);
+        let entry = self.emit.ins().load(I64, TRUSTED, class, i32::from(answer));
         let found = self.emit.ins().ireduce(I32, entry);
         self.emit.branch_on(IntCC::NotEqual, found, wanted, missed);
         let target = self.emit.ins().ushr_imm_u(entry, 32);
@@ -166,7 +164,7 @@ impl Lowering<'_> {
 
         self.emit.switch_to_block(missed);
         let method = Target::Method(self.records.methods.index(method));
-        let (selector, code) = (self.symbol(method, selector_addend(slot, offset)), self.symbol(INTERFACE_CALL, 0));
+        let (selector, code) = (self.symbol(method, selector_addend(slot, answer)), self.symbol(INTERFACE_CALL, 0));
         self.emit.ins().jump(chosen, &[selector.into(), code.into()]);
         self.emit.switch_to_block(chosen);
         (self.emit.append_block_param(chosen, I64), self.emit.append_block_param(chosen, I64))

@@ -115,7 +115,9 @@ impl Lowering<'_> {
             return;
         }
         let result = match node.op {
-            Op::Constant(_) | Op::Virtual(_) | Op::Phi | Op::Checkpoint | Op::Box(_) => unreachable!("{:?} is not among a block's nodes", node.op),
+            Op::Constant(_) | Op::Virtual(_) | Op::Phi | Op::Checkpoint | Op::Box(_) => {
+                unreachable!("{:?} is not among a block's nodes", node.op)
+            }
             Op::Parameter(slot) => Some(self.parameter(slot.into(), node.ty)),
             Op::Unary(op) => Some(self.unary(op, node)),
             Op::Binary(op) => Some(self.binary(op, node)),

@@ -10,6 +10,7 @@ use crate::oracle::{ClassKind, Dispatch, TypeProfile};
 use crate::{Assumption, Callee, ClassId, Constant, MethodId, Op, Reason, Relation, Resume, Storage, Ty, Value};
 use smallvec::SmallVec;
 use tubruk_abi::Fault;
+use tubruk_abi::class::answer_offset;
 use tubruk_classfile::{FieldType, InvokeKind, Kind, MethodDescriptor};
 
 /// A receiver gets a test of its own if it has this share of the calls that would reach the test.
@@ -85,8 +86,7 @@ impl<'a> Builder<'a, '_> {
             Dispatch::Virtual { slot } => Callee::Virtual { slot },
             Dispatch::Interface { slot, .. } => {
                 let name = self.oracle.method(family.method).declaration.name().as_bytes();
-                let hash = name.iter().fold(0, |hash: u8, &byte| hash.wrapping_mul(31).wrapping_add(byte));
-                Callee::Interface { method: family.method, slot, hash }
+                Callee::Interface { method: family.method, slot, answer: answer_offset(name, 0) as u16 }
             }
             Dispatch::Direct => Callee::Direct(family.method),
         };

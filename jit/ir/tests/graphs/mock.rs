@@ -297,6 +297,16 @@ impl Oracle<'static> for Mock {
         None
     }
 
+    fn handle_entry_fields(&mut self) -> [FieldInfo; 2] {
+        ["java/lang/invoke/MethodHandle", "java/lang/invoke/LambdaForm"].map(|name| FieldInfo {
+            holder: self.load(name).unwrap(),
+            offset: FIELD_SIZE,
+            order: Order::Plain,
+            is_final: false,
+            constancy: Constancy::Variable,
+        })
+    }
+
     fn member_target(&mut self, _: ObjectId) -> Option<(MethodId, Dispatch)> {
         None
     }

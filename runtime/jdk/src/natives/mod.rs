@@ -37,7 +37,8 @@ pub fn find_builtin(method: MethodRef) -> Option<NativeFunction> {
         return Some(invoke::refuse_direct_call);
     }
     let holder = Some(method.holder()).filter(|holder| holder.loader.is_boot())?;
-    let [class, name, descriptor] = [holder.name(), method.name(), method.descriptor()].map(|text| str::from_utf8(text.as_bytes()).unwrap_or_default());
+    let [class, name, descriptor] = [holder.name(), method.name(), method.descriptor()]
+        .map(|text| str::from_utf8(text.as_bytes()).unwrap_or_default());
     TABLES.iter().find_map(|table| table(class, name, descriptor))
 }
 

@@ -31,7 +31,8 @@ impl<'a, const ENCRYPT: bool> Keys<'a, ENCRYPT> {
     #[inline(always)]
     fn apply<B: Blocks, const N: usize>(self, mut blocks: [B; N]) -> [B; N] {
         let (zero, count) = (blocks[0], self.0.len());
-        let (rounds, last) = if ENCRYPT { (&self.0[..count - 1], &self.0[count - 1]) } else { (&self.0[1..], &self.0[0]) };
+        let (rounds, last) =
+            if ENCRYPT { (&self.0[..count - 1], &self.0[count - 1]) } else { (&self.0[1..], &self.0[0]) };
         let key = Self::key(zero, &rounds[0]);
         for block in &mut blocks {
             *block = block.xor(key);
@@ -77,7 +78,10 @@ impl<const ENCRYPT: bool> Mode for Chained<'_, ENCRYPT> {
 
     #[inline(always)]
     fn step<B: Blocks, const N: usize>(&mut self, input: [B; N]) -> [B; N] {
-        let mut previous = input[0].repeat(*self.last.get_or_insert_with(#[inline(always)] || input[0].last().load(self.chain)));
+        let mut previous = input[0].repeat(*self.last.get_or_insert_with(
+            #[inline(always)]
+            || input[0].last().load(self.chain),
+        ));
         let mut output = self.keys.apply(if ENCRYPT { [input[0].xor(previous); N] } else { input });
         if !ENCRYPT {
             for (block, input) in output.iter_mut().zip(input) {
@@ -150,7 +154,13 @@ impl<M: Mode> Job for Pass<'_, M> {
     }
 }
 
-pub fn block<const ENCRYPT: bool>(aes: Mutable, input: Array<u8>, from: i32, output: Output<u8>, to: i32) -> Option<()> {
+pub fn block<const ENCRYPT: bool>(
+    aes: Mutable,
+    input: Array<u8>,
+    from: i32,
+    output: Output<u8>,
+    to: i32,
+) -> Option<()> {
     let (words, size) = (ROUND_KEYS.of(aes)?, BLOCK as i32);
     let mode = Keys::<ENCRYPT>::new(&words)?;
     with_width(Cpu::current(), Pass { mode, input: input.cells(from, size)?, output: output.cells(to, size)? })
@@ -194,7 +204,8 @@ pub fn counted(this: Mutable, input: Array<u8>, from: i32, count: i32, output: O
     let (words, [input, output]) = (ROUND_KEYS.of(CIPHER.of(this)?)?, ranges(&input, from, count, &output, to)?);
     let (mut counter, stream, used) = (COUNTER.of(this)?, KEY_STREAM.of(this)?, KEY_STREAM_USED.cell(&this)?);
     let (counter, stream) = (counter.first_mut()?, stream.cells(0, BLOCK as i32)?);
-    let mut state = Stream { counter: u128::from_be_bytes(*counter), block: stream, used: usize::try_from(used.get()).ok()? };
+    let mut state =
+        Stream { counter: u128::from_be_bytes(*counter), block: stream, used: usize::try_from(used.get()).ok()? };
     state.apply(Cpu::current(), Keys::new(&words)?, input, output)?;
     *counter = state.counter.to_be_bytes();
     used.set(state.used as i32);

@@ -37,7 +37,9 @@ pub trait Blocks: Copy {
 
     #[inline(always)]
     fn reverse_bytes(self) -> Self {
-        self.shuffle(self.repeat(self.last().number(u128::from_be_bytes(*b"\0\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b\x0c\x0d\x0e\x0f"))))
+        self.shuffle(self.repeat(
+            self.last().number(u128::from_be_bytes(*b"\0\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b\x0c\x0d\x0e\x0f")),
+        ))
     }
 }
 

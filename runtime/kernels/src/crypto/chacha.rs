@@ -104,7 +104,8 @@ mod tests {
     #[test]
     fn each_variant_gives_the_standard_s_block() {
         let key = (0..8).map(|word| 0x0302_0100 + word * 0x0404_0404);
-        let state: Vec<u32> = CONSTANTS.into_iter().chain(key).chain([u32::MAX - 1, 0x0900_0000, 0x4a00_0000, 0]).collect();
+        let state: Vec<u32> =
+            CONSTANTS.into_iter().chain(key).chain([u32::MAX - 1, 0x0900_0000, 0x4a00_0000, 0]).collect();
         for cpu in Cpu::each(Level::Baseline) {
             let mut stream = [0; 64 * BLOCKS];
             blocks(cpu, state.first_chunk().unwrap(), &mut stream);

@@ -9,7 +9,13 @@ const POLYNOMIAL: u128 = 0xc2 << 120 | 1;
 /// The vectors whose products are reduced together.
 const BATCH: usize = 4;
 
-pub fn process_blocks(input: Array<u8>, start: i32, blocks: i32, mut state: Output<u64>, key: Array<u64>) -> Option<()> {
+pub fn process_blocks(
+    input: Array<u8>,
+    start: i32,
+    blocks: i32,
+    mut state: Output<u64>,
+    key: Array<u64>,
+) -> Option<()> {
     let join = |[high, low]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
     let input = input.cells(start, blocks.checked_mul(BLOCK as i32)?).filter(|input| input.len() <= MAX_WORK)?;
     let (key, mut sum) = (join(key.first()?), join(state.first()?));
@@ -114,7 +120,8 @@ mod tests {
     fn each_width_agrees_with_the_standard() {
         let random = &mut fastrand::Rng::with_seed(8);
         for (cpu, blocks) in Cpu::each(Level::Avx2).flat_map(|cpu| (0..70).map(move |blocks| (cpu, blocks))) {
-            let (mut bytes, key, mut sum) = (crate::random_bytes(random, blocks * BLOCK), random.u128(..), random.u128(..));
+            let (mut bytes, key, mut sum) =
+                (crate::random_bytes(random, blocks * BLOCK), random.u128(..), random.u128(..));
             let expected = bytes.as_chunks().0.iter().fold(sum, |sum, &it| times(sum ^ u128::from_be_bytes(it), key));
             with_width(cpu, Hash { key, sum: &mut sum, input: Cell::from_mut(&mut bytes[..]).as_slice_of_cells() });
             assert_eq!(sum, expected);

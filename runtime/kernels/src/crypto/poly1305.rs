@@ -12,9 +12,17 @@ const TOP_MASK: u64 = MASK >> 2;
 /// The bit above a block, in the top limb.
 const PAD: u64 = 1 << 40;
 
-pub fn process_blocks(_: Object, input: Array<u8>, start: i32, count: i32, mut sum: Output<i64>, key: Array<i64>) -> Option<()> {
+pub fn process_blocks(
+    _: Object,
+    input: Array<u8>,
+    start: i32,
+    count: i32,
+    mut sum: Output<i64>,
+    key: Array<i64>,
+) -> Option<()> {
     let blocks = input.range(start, count).filter(|input| input.len() <= MAX_WORK)?.as_chunks().0;
-    *sum.first_mut()? = to_library(absorb(Cpu::current(), from_library(sum.first()?), from_library(key.first()?), blocks));
+    *sum.first_mut()? =
+        to_library(absorb(Cpu::current(), from_library(sum.first()?), from_library(key.first()?), blocks));
     Some(())
 }
 
@@ -22,7 +30,8 @@ pub fn process_blocks(_: Object, input: Array<u8>, start: i32, count: i32, mut s
 fn from_library(limbs: [i64; 5]) -> Number {
     // A multiple of the modulus makes them all positive.
     let modulus = [(1 << 26) - 5, (1 << 26) - 1, (1 << 26) - 1, (1 << 26) - 1, (1 << 26) - 1];
-    let [a, b, c, d, e] = std::array::from_fn(|index| u128::from(limbs[index].wrapping_add(modulus[index] << 8) as u64));
+    let [a, b, c, d, e] =
+        std::array::from_fn(|index| u128::from(limbs[index].wrapping_add(modulus[index] << 8) as u64));
     carried([a + (b << 26), (c << 8) + (d << 34), e << 16])
 }
 
@@ -139,7 +148,8 @@ mod avx512 {
         }
         let (eighth, mut start) = (spread([powers[8]; 8]), [[0; 3]; 8]);
         start[0] = sum;
-        let (sixteenth, mut front, mut back) = (times_each(eighth, eighth), plus(load(first), spread(start)), load(&first[8..]));
+        let (sixteenth, mut front, mut back) =
+            (times_each(eighth, eighth), plus(load(first), spread(start)), load(&first[8..]));
         for row in rows {
             front = plus(times_each(front, sixteenth), load(row));
             back = plus(times_each(back, sixteenth), load(&row[8..]));
@@ -176,9 +186,11 @@ mod tests {
         let random = &mut fastrand::Rng::with_seed(9);
         for (cpu, round) in Cpu::each(Level::Baseline).flat_map(|cpu| (0..400).map(move |round| (cpu, round))) {
             let [sum, key] = [(); 2].map(|()| from_library([(); 5].map(|()| random.i64(-1 << 26..1 << 27))));
-            let bytes = if round < 100 { vec![0xff; round * 16] } else { crate::random_bytes(random, round % 100 * 16) };
+            let bytes =
+                if round < 100 { vec![0xff; round * 16] } else { crate::random_bytes(random, round % 100 * 16) };
             let blocks = bytes.as_chunks().0;
-            let expected = blocks.iter().fold(sum, |sum, &block| from_library(to_library(one_by_one(sum, key, &[block]))));
+            let expected =
+                blocks.iter().fold(sum, |sum, &block| from_library(to_library(one_by_one(sum, key, &[block]))));
             assert_eq!(least(to_library(absorb(cpu, sum, key, blocks))), least(to_library(expected)));
         }
     }

@@ -31,7 +31,8 @@ pub fn common_prefix<U: Unit, V: Unit>(a: &[U], b: &[V]) -> usize {
 fn common_bytes(a: &[u8], b: &[u8]) -> usize {
     let chunks = a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0);
     let mut done = chunks.take_while(|(a, b)| a == b).count() * 32;
-    let difference = |a: &[u8; 8], b: &[u8; 8]| (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)).trailing_zeros() as usize / 8;
+    let difference =
+        |a: &[u8; 8], b: &[u8; 8]| (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)).trailing_zeros() as usize / 8;
     for (a, b) in a[done..].as_chunks().0.iter().zip(b[done..].as_chunks().0) {
         match difference(a, b) {
             8 => done += 8,

@@ -45,8 +45,14 @@ fn min_max<T: Number>(a: __m512i, b: __m512i) -> (__m512i, __m512i) {
     by_type!(
         (_mm512_min_epi32(a, b), _mm512_max_epi32(a, b)),
         (_mm512_min_epi64(a, b), _mm512_max_epi64(a, b)),
-        (_mm512_castps_si512(_mm512_min_ps(floats.0, floats.1)), _mm512_castps_si512(_mm512_max_ps(floats.0, floats.1))),
-        (_mm512_castpd_si512(_mm512_min_pd(doubles.0, doubles.1)), _mm512_castpd_si512(_mm512_max_pd(doubles.0, doubles.1)))
+        (
+            _mm512_castps_si512(_mm512_min_ps(floats.0, floats.1)),
+            _mm512_castps_si512(_mm512_max_ps(floats.0, floats.1))
+        ),
+        (
+            _mm512_castpd_si512(_mm512_min_pd(doubles.0, doubles.1)),
+            _mm512_castpd_si512(_mm512_max_pd(doubles.0, doubles.1))
+        )
     )
 }
 
@@ -154,7 +160,8 @@ fn partition<T: Number, const EQUAL: bool>(numbers: &mut [T], pivot: T) -> usize
     };
     // SAFETY: `low` and `high` bound the places still to be written, and only as many are written as were read.
     let place = |[low, high]: &mut [usize; 2], vector, count: usize| unsafe {
-        let (all, front) = (first_lanes(count) as u16, if EQUAL { !below::<T>(pivot, vector) } else { below::<T>(vector, pivot) });
+        let (all, front) =
+            (first_lanes(count) as u16, if EQUAL { !below::<T>(pivot, vector) } else { below::<T>(vector, pivot) });
         let lower = (front & all).count_ones() as usize;
         store(start.add(*low), lower, compress(front & all, vector));
         (*low, *high) = (*low + lower, *high - (count - lower));

@@ -78,7 +78,8 @@ mod tests {
     fn each_variant_sorts_any_pattern() {
         let mut random = fastrand::Rng::with_seed(6);
         let lengths = (0..700).chain([1500, 5000, 20_000].into_iter().flat_map(|length| length..length + 6));
-        for (cpu, length) in Cpu::each(Level::Baseline).flat_map(|cpu| lengths.clone().map(move |length| (cpu, length))) {
+        for (cpu, length) in Cpu::each(Level::Baseline).flat_map(|cpu| lengths.clone().map(move |length| (cpu, length)))
+        {
             let number = |index: i64| match length % 6 {
                 0 => random.i64(-2..3),
                 1 => index.min(length - index),

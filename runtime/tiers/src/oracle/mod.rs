@@ -306,6 +306,10 @@ impl Oracle<'static> for VmOracle<'_> {
         resolve::method_of_member_name(member).map(|method| self.method_id(method))
     }
 
+    fn handle_entry_fields(&mut self) -> [FieldInfo; 2] {
+        [known::METHOD_HANDLE_FORM.field(), known::LAMBDA_FORM_ENTRY.field()].map(|field| self.describe_field(field))
+    }
+
     fn member_target(&mut self, member: ObjectId) -> Option<(MethodId, Dispatch)> {
         let member = Some(self.symbols.objects[member]).filter(|&it| known::MEMBER_NAME.has_instance(it))?;
         let method = resolve::method_of_member_name(member)?;

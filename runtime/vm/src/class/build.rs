@@ -156,7 +156,7 @@ fn unplaced(Owner { loader, domain, package }: Owner, superclass: Option<ClassRe
         array_class: AtomicU32::new(0),
         mirror: AtomicUsize::new(0),
         initializer: AtomicUsize::new(0),
-        interface_calls: Default::default(),
+        answers: Default::default(),
     };
     Class {
         head,
@@ -179,6 +179,7 @@ fn unplaced(Owner { loader, domain, package }: Owner, superclass: Option<ClassRe
         vtable_length: AtomicU32::new(0),
         method_indexes: HashTable::new(),
         nest_host: OnceLock::new(),
+        lineage: OnceLock::new(),
         constants: ConstantCache::default(),
     }
 }

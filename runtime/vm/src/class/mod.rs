@@ -69,6 +69,8 @@ pub struct Class {
     vtable_length: AtomicU32,
     method_indexes: HashTable<u16>,
     nest_host: OnceLock<ClassRef>,
+    /// The words of this class and its superclasses, for tests beyond the display.
+    lineage: OnceLock<Box<[u32]>>,
     pub(crate) constants: ConstantCache,
 }
 

@@ -7,7 +7,7 @@ use tubruk_abi::ClassHead;
 use tubruk_abi::class::{DISPLAY_SIZE, InterfaceEntry, SubtypeTest};
 
 use crate::loader::Domain;
-use crate::{Class, ClassRef};
+use crate::{Class, ClassRef, Method};
 
 /// An [`InterfaceEntry`] whose methods are filled in when the class is linked.
 #[derive(Default)]
@@ -93,7 +93,23 @@ impl Class {
         match (self.element(), target.element()) {
             _ if target.is_interface() => self.interface_entry(target).is_some(),
             (Some(element), Some(wanted)) => element.is_subtype_of(wanted),
-            _ => self.superclass.is_some_and(|superclass| superclass.ancestry().any(|class| class == target)),
+            _ => self.lineage().iter().rev().nth(target.lineage().len() - 1) == Some(&target.word()),
+        }
+    }
+
+    fn lineage(&self) -> &[u32] {
+        let superclasses = || self.superclass.into_iter().flat_map(Class::ancestry).map(Class::word);
+        self.lineage.get_or_init(|| std::iter::once(self.word()).chain(superclasses()).collect())
+    }
+
+    /// Drops the answers to the questions of unloaded methods, whose addresses may be used again.
+    pub(crate) fn forget_answers(&self) {
+        for entry in &self.head.answers {
+            let question = entry.load(Relaxed) as u32;
+            // SAFETY: a method is freed only after this.
+            if question != 0 && unsafe { Method::from_word(question) }.holder().domain.is_dead() {
+                entry.store(0, Relaxed);
+            }
         }
     }
 }

@@ -61,7 +61,8 @@ pub(super) fn deoptimize(thread: &mut Thread, returned: Completion, registers: *
         // SAFETY: the prologue stored the register there, and the stub passes room for every register.
         unsafe { (*registers)[index] = *place };
     }
-    let mut activations: Vec<Activation> = site.frames().map(|frame| suspended.activation(thread, frame, &virtuals)).collect();
+    let mut activations: Vec<Activation> =
+        site.frames().map(|frame| suspended.activation(thread, frame, &virtuals)).collect();
     activations.reverse();
     rebuild(&activations, completion)
 }
@@ -119,4 +120,3 @@ impl Suspended<'_> {
         activation
     }
 }
-

@@ -11,9 +11,9 @@ mod tiers;
 mod unwind;
 mod virtuals;
 
-pub use virtuals::keep_reserve;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+pub use virtuals::keep_reserve;
 
 use tubruk_interpreter::stubs;
 

@@ -75,7 +75,9 @@ impl<'c> Virtuals<'c> {
         let (class, cache) = unsafe { (Class::from_word(described.class), thread.adopt(described.cache)) };
         let (object, is_new) = match (cache, described.length) {
             _ if described.is_null => (None, false),
-            (Some(cache), _) if described.cache_index < cache.length() => (cache.element(thread, described.cache_index), false),
+            (Some(cache), _) if described.cache_index < cache.length() => {
+                (cache.element(thread, described.cache_index), false)
+            }
             (_, Some(length)) => (Some(allocate::array(thread, class, length as usize)?), true),
             (_, None) => (Some(allocate::instance(thread, class)?), true),
         };

@@ -14,6 +14,7 @@ pub(super) fn unlink_dead() -> Vec<&'static Domain> {
         hierarchy::forget(is_dead);
         constraints::forget_dead();
         for class in domains.iter().flat_map(|domain| domain.classes()) {
+            class.forget_answers();
             for state in class.methods.iter().filter_map(|method| method.existing_state()) {
                 exec::forget_classes(&state.exec, &is_dead);
             }

@@ -4,8 +4,8 @@ use super::Expansion;
 use crate::build::calls::{Call, Family};
 use crate::build::{Builder, Step};
 use crate::oracle::Dispatch;
-use crate::{Constant, Reason, Relation, Value};
-use tubruk_abi::object::array_base;
+use crate::{Access, Address, Alias, Callee, Constant, Order, Reason, Relation, Storage, Value};
+use tubruk_abi::object::{array_base, member_name};
 use tubruk_classfile::{Kind, MethodDescriptor};
 
 #[derive(Clone, Copy)]
@@ -36,12 +36,26 @@ impl<'a> Builder<'a, '_> {
             Handle::ProfileBoolean => self.profile_boolean(first, call.arguments[1]),
             Handle::InvokeBasic => match self.as_object(first).and_then(|handle| self.oracle.handle_entry(handle)) {
                 Some(entry) => self.call_method(call, entry).map(|()| Expansion::Complete),
-                None => Ok(Expansion::Declined),
+                None => self.invoke_unknown(call),
             },
             Handle::LinkDirectly | Handle::LinkByDispatch => {
                 self.link_to(call, matches!(handle, Handle::LinkByDispatch))
             }
         }
+    }
+
+    /// Does the linker's work here, so that the jump is predicted for this site alone.
+    fn invoke_unknown(&mut self, call: &mut Call<'a>) -> Step<Expansion> {
+        self.check_non_null(call.arguments[0])?;
+        let fields = self.oracle.handle_entry_fields();
+        let member = fields.into_iter().fold(call.arguments[0], |object, field| {
+            let (address, alias) = (Address::Field(field.offset), Alias::Field(field.holder, field.offset));
+            self.load(Access { address, storage: Storage::Ref, alias, order: Order::Plain }, &[object])
+        });
+        let target = self.load(Access::immutable(Address::Field(member_name::TARGET as u32), Storage::I32), &[member]);
+        call.arguments.insert(0, target);
+        self.emit_call(call, Callee::Indirect);
+        Ok(Expansion::Complete)
     }
 
     fn link_to(&mut self, call: &mut Call<'a>, dispatches: bool) -> Step<Expansion> {

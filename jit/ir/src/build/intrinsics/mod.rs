@@ -12,6 +12,7 @@ mod kernels;
 mod numbers;
 mod objects;
 mod raw_memory;
+mod type_switch;
 mod values;
 
 use super::calls::Call;
@@ -77,6 +78,9 @@ impl<'a> Builder<'a, '_> {
     /// Whether the call has been dealt with. If not, the present path must make it.
     pub(super) fn try_intrinsic(&mut self, call: &mut Call<'a>, method: MethodId) -> Step<bool> {
         let info = self.oracle.method(method);
+        if type_switch::is_long_type_switch(&info) && self.accepts(&info, &call.arguments) {
+            self.recall_case(call, method)?;
+        }
         let Some(intrinsic) = find(&info) else { return Ok(false) };
         let arguments = call.arguments.clone();
         let mut expansion = match intrinsic {

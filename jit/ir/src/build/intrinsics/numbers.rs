@@ -38,11 +38,7 @@ pub fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Number> {
             b"fma" => Number::FusedMultiplyAdd,
             _ => return None,
         },
-        (b"Integer" | b"Long" | b"Character" | b"Short" | b"Byte", b"valueOf")
-            if descriptor[2] == b')' =>
-        {
-            Number::Box
-        }
+        (b"Integer" | b"Long" | b"Character" | b"Short" | b"Byte", b"valueOf") if descriptor[2] == b')' => Number::Box,
         (b"Integer" | b"Long", _) => match name {
             b"numberOfLeadingZeros" => Number::Count(Unary::LeadingZeros),
             b"numberOfTrailingZeros" => Number::Count(Unary::TrailingZeros),

@@ -66,7 +66,14 @@ impl Walk<'_> {
     }
 
     /// 1 if a virtual box is the same object as `other`, which is real or else the different virtual box `rival`.
-    pub(super) fn is_same_box(&mut self, block: Block, boxing: Boxing, object: &Virtual, rival: Option<&Virtual>, other: Value) -> Value {
+    pub(super) fn is_same_box(
+        &mut self,
+        block: Block,
+        boxing: Boxing,
+        object: &Virtual,
+        rival: Option<&Virtual>,
+        other: Value,
+    ) -> Value {
         let field = self.boxed_field(boxing, object.shape.class);
         let (number, rival) = (object.get(self.graph, field), rival.map(|rival| rival.get(self.graph, field)));
         let mut code = Arithmetic { graph: self.graph, nodes: Vec::new() };

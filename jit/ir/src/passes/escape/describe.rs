@@ -31,7 +31,9 @@ impl Walk<'_> {
         let mut state = self.describe_state(heap, state);
         if !heap.locks.is_empty() && self.graph[node].op != Op::MonitorExit {
             let mut frame = self.graph[state].clone();
-            frame.slots.extend(heap.locks.iter().map(|&name| (FrameState::ELIDED_LOCK, self.describe_slot(heap, name))));
+            frame
+                .slots
+                .extend(heap.locks.iter().map(|&name| (FrameState::ELIDED_LOCK, self.describe_slot(heap, name))));
             state = self.graph.states.push(frame);
         }
         self.graph[node].state = Some(state);
@@ -45,7 +47,9 @@ impl Walk<'_> {
         let mut slots: SmallVec<[_; 16]> = self.graph[state].slots[..].into();
         slots.iter_mut().for_each(|slot| slot.1 = self.describe_slot(heap, slot.1));
         let known = [state].into_iter().chain(self.descriptions.last_states.get(&state).copied());
-        let same = known.into_iter().find(|&known| self.graph[known].parent == parent && self.graph[known].slots[..] == slots[..]);
+        let same = known
+            .into_iter()
+            .find(|&known| self.graph[known].parent == parent && self.graph[known].slots[..] == slots[..]);
         let described = same.unwrap_or_else(|| {
             let frame = FrameState { parent, slots: slots.to_vec(), ..self.graph[state] };
             *self.descriptions.last_states.entry(state).insert_entry(self.graph.states.push(frame)).get()

@@ -28,7 +28,9 @@ impl Shape {
         let node = &graph[node];
         let length = match node.op {
             Op::New { .. } | Op::Box(_) => None,
-            Op::NewArray { .. } => Some(graph.as_integer(length?).filter(|n| (0..=MAX_ARRAY_LENGTH).contains(n))? as u32),
+            Op::NewArray { .. } => {
+                Some(graph.as_integer(length?).filter(|n| (0..=MAX_ARRAY_LENGTH).contains(n))? as u32)
+            }
             _ => return None,
         };
         // An allocation with a handler has been seen to run out of memory, and must go on doing so where it stands.
@@ -60,7 +62,8 @@ impl Field {
     }
 
     pub fn access(self) -> Access {
-        let address = if matches!(self.alias, Alias::Elements(_)) { Address::Element } else { Address::Field(self.offset) };
+        let address =
+            if matches!(self.alias, Alias::Elements(_)) { Address::Element } else { Address::Field(self.offset) };
         Access { address, storage: self.storage, alias: self.alias, order: Order::Plain }
     }
 

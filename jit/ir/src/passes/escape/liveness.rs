@@ -20,7 +20,8 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn new(graph: &Graph, order: &[Block]) -> Liveness {
-        let mut liveness = Liveness { homes: SecondaryMap::with_capacity(graph.nodes.len()), lives: FxHashMap::default() };
+        let mut liveness =
+            Liveness { homes: SecondaryMap::with_capacity(graph.nodes.len()), lives: FxHashMap::default() };
         for &block in order {
             for &node in graph[block].phis.iter().chain(&graph[block].nodes) {
                 if graph[node].ty == Ty::Ref && !matches!(graph[node].op, Op::Parameter(_) | Op::Call(_)) {
@@ -37,7 +38,8 @@ impl Liveness {
             for &node in &graph[block].nodes {
                 graph[node].inputs.iter().for_each(|&input| liveness.note_use(graph, input, block));
                 let mut next = graph[node].state;
-                while let Some(state) = next.filter(|&state| Option::replace(&mut seen_in[state], block) != Some(block)) {
+                while let Some(state) = next.filter(|&state| Option::replace(&mut seen_in[state], block) != Some(block))
+                {
                     graph[state].slots.iter().for_each(|slot| liveness.note_use(graph, slot.1, block));
                     next = graph[state].parent;
                 }

@@ -32,7 +32,9 @@ impl Walk<'_> {
         let first = self.rank[header] as usize;
         let last = self.graph[header].predecessors.iter().map(|&from| self.rank[from] as usize).max()?;
         let mut stored = Vec::new();
-        for &node in self.order.get(first..=last).filter(|_| first <= last)?.iter().flat_map(|&block| &self.graph[block].nodes) {
+        for &node in
+            self.order.get(first..=last).filter(|_| first <= last)?.iter().flat_map(|&block| &self.graph[block].nodes)
+        {
             if let Op::Store { access, .. } = self.graph[node].op
                 && !stored.contains(&access.alias)
             {
@@ -44,7 +46,8 @@ impl Walk<'_> {
 
     pub(super) fn close_loop(&mut self, block: Block, mut path: Path) {
         let (header, index) = (self.headers[&block].clone(), self.graph.predecessor_index(path.block, block));
-        let mut edge = BackEdge { block, header: &header, heap: path.heap.clone(), pairs: Vec::new(), phi_inputs: Vec::new() };
+        let mut edge =
+            BackEdge { block, header: &header, heap: path.heap.clone(), pairs: Vec::new(), phi_inputs: Vec::new() };
         for &name in header.live.iter().filter(|&&name| header.heap.as_virtual(name).is_some()) {
             self.pair(&mut edge, name, self.resolve(&path.heap, name));
         }

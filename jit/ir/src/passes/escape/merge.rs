@@ -46,12 +46,21 @@ struct Attempt<'p> {
 impl Walk<'_> {
     pub(super) fn merge(&mut self, block: Block, mut paths: Vec<Path>) -> Path {
         let stored = self.stored_in_loop(block);
-        let is_plain = paths.len() == 1 && self.graph[block].phis.is_empty() || paths.iter().all(|it| it.heap.is_empty());
-        let heap = if is_plain && stored.is_none() { None } else { Some(self.merge_heaps(block, &mut paths, stored.as_deref())) };
+        let is_plain =
+            paths.len() == 1 && self.graph[block].phis.is_empty() || paths.iter().all(|it| it.heap.is_empty());
+        let heap = if is_plain && stored.is_none() {
+            None
+        } else {
+            Some(self.merge_heaps(block, &mut paths, stored.as_deref()))
+        };
         paths.iter_mut().for_each(|path| self.finish_jump(path));
         let mut path = paths.pop().expect("the block is reached");
         let is_shared = |other: &Path| {
-            other.checkpoint.as_ref().zip(path.checkpoint.as_ref()).is_some_and(|(a, b)| a.0 == b.0 && Rc::ptr_eq(&a.1, &b.1))
+            other
+                .checkpoint
+                .as_ref()
+                .zip(path.checkpoint.as_ref())
+                .is_some_and(|(a, b)| a.0 == b.0 && Rc::ptr_eq(&a.1, &b.1))
         };
         if stored.is_some() || !paths.iter().all(is_shared) {
             path.checkpoint = None;
@@ -61,11 +70,13 @@ impl Walk<'_> {
 
     fn merge_heaps(&mut self, block: Block, paths: &mut [Path], stored: Option<&[Alias]>) -> Rc<Heap> {
         for path in paths.iter_mut() {
-            if let Some(jump) = path.jump.filter(|&jump| self.graph[jump].state.is_some() && path.checkpoint.is_none()) {
+            if let Some(jump) = path.jump.filter(|&jump| self.graph[jump].state.is_some() && path.checkpoint.is_none())
+            {
                 self.set_checkpoint(path, jump);
             }
         }
-        let live: Vec<Value> = paths[0].heap.names().filter(|&name| self.is_live(&paths[0].heap, name, block)).collect();
+        let live: Vec<Value> =
+            paths[0].heap.names().filter(|&name| self.is_live(&paths[0].heap, name, block)).collect();
         loop {
             let attempt = self.attempt(block, paths, stored, &live);
             if attempt.escaping.is_empty() {
@@ -82,7 +93,13 @@ impl Walk<'_> {
         heap.locks.contains(&name) || values.any(|&value| self.liveness.is_live(self.graph, value, block))
     }
 
-    fn attempt<'p>(&mut self, block: Block, paths: &'p [Path], stored: Option<&'p [Alias]>, live: &[Value]) -> Attempt<'p> {
+    fn attempt<'p>(
+        &mut self,
+        block: Block,
+        paths: &'p [Path],
+        stored: Option<&'p [Alias]>,
+        live: &[Value],
+    ) -> Attempt<'p> {
         let (heap, merged, claimed, escaping, phis, joined, results) = Default::default();
         let mut attempt = Attempt { block, paths, stored, heap, merged, claimed, escaping, phis, joined, results };
         for &name in live {
@@ -94,7 +111,8 @@ impl Walk<'_> {
         for index in 0..self.graph[block].phis.len() {
             let phi = self.graph[block].phis[index];
             if self.graph[phi].ty == Ty::Ref {
-                let inputs = paths.iter().map(|path| self.graph[phi].inputs[self.graph.predecessor_index(path.block, block)]);
+                let inputs =
+                    paths.iter().map(|path| self.graph[phi].inputs[self.graph.predecessor_index(path.block, block)]);
                 let result = self.merge_row(&mut attempt, Source::Phi(phi), inputs.collect(), stored.is_some());
                 attempt.results.push((phi, result));
             }
@@ -143,14 +161,22 @@ impl Walk<'_> {
     }
 
     /// The row's objects, with `None` for a null, if one virtual object can stand for them all.
-    fn alike<'p>(&self, attempt: &Attempt<'p>, name: Value, row: &Row, is_uniform: bool) -> Option<Vec<Option<&'p Virtual>>> {
-        let objects: Vec<_> = attempt.paths.iter().zip(row).map(|(path, &value)| path.heap.as_virtual(value).map(|it| &**it)).collect();
+    fn alike<'p>(
+        &self,
+        attempt: &Attempt<'p>,
+        name: Value,
+        row: &Row,
+        is_uniform: bool,
+    ) -> Option<Vec<Option<&'p Virtual>>> {
+        let objects: Vec<_> =
+            attempt.paths.iter().zip(row).map(|(path, &value)| path.heap.as_virtual(value).map(|it| &**it)).collect();
         let first = objects.iter().flatten().next()?;
         let locks = if is_uniform { attempt.paths[0].heap.lock_count(name) } else { 0 };
         let fits = |index: usize| match objects[index] {
             Some(object) => {
                 object.shape == first.shape
-                    && (!attempt.claimed.contains(&(index, row[index])) || !is_uniform && self.is_cached_constant(object))
+                    && (!attempt.claimed.contains(&(index, row[index]))
+                        || !is_uniform && self.is_cached_constant(object))
                     && attempt.paths[index].heap.lock_count(row[index]) == locks
             }
             None => self.graph.as_constant(row[index]) == Some(Constant::Null),
@@ -161,7 +187,13 @@ impl Walk<'_> {
         (agree && (0..row.len()).all(fits) && !self.decisions.real.contains(&(attempt.block, name))).then_some(objects)
     }
 
-    fn merge_fields(&mut self, attempt: &mut Attempt, name: Value, objects: &[Option<&Virtual>], is_new: bool) -> Virtual {
+    fn merge_fields(
+        &mut self,
+        attempt: &mut Attempt,
+        name: Value,
+        objects: &[Option<&Virtual>],
+        is_new: bool,
+    ) -> Virtual {
         let varying = self.decisions.varying.get(&(attempt.block, name)).cloned().unwrap_or_default();
         let mut fields: Vec<Field> = objects.iter().flatten().flat_map(|it| &it.fields).map(|field| field.0).collect();
         fields.extend(varying.iter().copied().chain(objects.iter().any(Option::is_none).then_some(Field::PRESENT)));

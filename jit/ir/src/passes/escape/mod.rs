@@ -121,9 +121,9 @@ pub fn finish(graph: &mut Graph) {
 fn is_reducible(graph: &Graph, order: &[Block], rank: &SecondaryMap<Block, u32>) -> bool {
     let edges = order.iter().flat_map(|&to| graph[to].predecessors.iter().map(move |&from| (from, to)));
     let mut dominators = None;
-    edges.filter(|&(from, to)| rank[from] >= rank[to]).all(|(from, to)| {
-        dominators.get_or_insert_with(|| Dominators::compute(graph, order)).dominates(to, from)
-    })
+    edges
+        .filter(|&(from, to)| rank[from] >= rank[to])
+        .all(|(from, to)| dominators.get_or_insert_with(|| Dominators::compute(graph, order)).dominates(to, from))
 }
 
 impl<'a> Walk<'a> {

@@ -150,7 +150,9 @@ impl Walk<'_> {
                 let Some(field) = self.accessed_field(&object, access, inputs) else { return false };
                 object.get(self.graph, field)
             }
-            (Op::Store { access, .. }, _) if access.address != Address::Offset && !matches!(object.shape.op, Op::Box(_)) => {
+            (Op::Store { access, .. }, _)
+                if access.address != Address::Offset && !matches!(object.shape.op, Op::Box(_)) =>
+            {
                 let Some(field) = self.accessed_field(&object, access, inputs) else { return false };
                 let value = self.truncate(path, access, inputs[access.address.inputs()]);
                 drop(object);
@@ -216,7 +218,8 @@ impl Walk<'_> {
 
     /// Turns a comparison that involves a virtual object into one of integers, if it can.
     fn compare_objects(&mut self, path: &mut Path, relation: Relation, inputs: &mut [Value]) -> Option<NullTest> {
-        let (name, other) = if self.objects.contains(inputs[0]) { (inputs[0], inputs[1]) } else { (inputs[1], inputs[0]) };
+        let (name, other) =
+            if self.objects.contains(inputs[0]) { (inputs[0], inputs[1]) } else { (inputs[1], inputs[0]) };
         let object = path.heap.as_virtual(name)?.clone();
         let (present, rival) = (object.stored(Field::PRESENT), path.heap.as_virtual(other).cloned());
         let (no, yes) = (self.graph.integer(Ty::Int, 0), self.graph.integer(Ty::Int, 1));
@@ -226,7 +229,9 @@ impl Walk<'_> {
         }
         let same = match object.shape.op {
             _ if name == other => yes,
-            _ if present.is_some() || rival.as_ref().is_some_and(|it| it.stored(Field::PRESENT).is_some()) => return None,
+            _ if present.is_some() || rival.as_ref().is_some_and(|it| it.stored(Field::PRESENT).is_some()) => {
+                return None;
+            }
             Op::Box(boxing) if rival.as_ref().is_none_or(|rival| rival.shape == object.shape) => {
                 self.is_same_box(path.block, boxing, &object, rival.as_deref(), other)
             }
