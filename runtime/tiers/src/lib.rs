@@ -3,7 +3,7 @@
 //! The interpreter reports each budget that a method spends to the [`policy`], which puts hot methods in the [`queue`].
 //! A background thread takes the hottest and runs the [`pipeline`], whose optimiser sees the VM through the [`oracle`].
 //! With the queue empty, it takes what [`promotion`] has chosen for the upper tiers by [`sampling`]. Those go by what
-//! probes have counted in each of a method's [`contexts`], and by where the samples found [`dispatches`].
+//! [`rounds`] of probing have counted in each of a method's [`contexts`], and by where the samples found [`dispatches`].
 
 mod contexts;
 mod dispatches;
@@ -13,6 +13,7 @@ mod pipeline;
 mod policy;
 mod promotion;
 mod queue;
+mod rounds;
 mod sampling;
 
 use tubruk_options::Mode;

@@ -15,7 +15,7 @@ use crate::contexts::{self, Probes};
 use crate::events::Title;
 use crate::oracle::{self, VmOracle, Watch};
 use crate::queue::Request;
-use crate::{events, policy, promotion, sampling};
+use crate::{events, policy, promotion, rounds, sampling};
 
 static COMPILATIONS: AtomicU32 = AtomicU32::new(0);
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
@@ -95,11 +95,12 @@ impl Pipeline {
         };
         match compiled::install(thread, id, compiled.image, bindings) {
             Ok(code) => {
-                if !probes.is_empty() {
-                    let started = sampling::running_time();
-                    contexts::add_probes(request.method.word(), Probes { counters, probes, steps, started });
-                }
                 promotion::installed(request.method, &code);
+                if !probes.is_empty() {
+                    let probes = Probes { counters, probes, steps, started: sampling::running_time() };
+                    rounds::start(request, &probes);
+                    contexts::add_probes(request.method.word(), probes);
+                }
                 events::compiled(request, &code, start.elapsed());
             }
             Err(InstallError::Outdated) => events::outdated(id, request),

@@ -145,9 +145,7 @@ impl Compiler for Policy {
 
     fn discarded(&self, code: &Code, cause: Cause) {
         events::discarded(code, cause);
-        if matches!(cause, Cause::Trap(_)) {
-            promotion::lost_bet(code);
-        }
+        promotion::discarded(code, cause);
         // SAFETY: code is discarded before its method is unloaded.
         let method = unsafe { Method::from_word(code.method()) };
         let state = &method.state().compiled;

@@ -11,11 +11,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use tubruk_code::Code;
 use tubruk_ir::probe::{Plan, Tier};
+use tubruk_vm::compiled::Cause;
 use tubruk_vm::{Class, Method, MethodRef, Thread, compiled, exec};
 
 use crate::queue::Request;
 use crate::sampling::{self, is_eager, running_time};
-use crate::{contexts, dispatches, policy};
+use crate::{contexts, dispatches, policy, rounds};
 
 /// The newest frames earn a sample's whole time. At a dispatched call, a few of the program's own earn a share.
 const NEAREST: usize = 2;
@@ -32,9 +33,6 @@ const GROWTH: usize = 20;
 const WORTH_REVIEWING: f32 = 500.0;
 /// The runs that show a method's habits.
 const REPEATED: u32 = 3;
-/// The credit and the running time that a round of probing needs. A shorter one would see only some of the callers.
-const PROBED: f32 = 3.0;
-const PROBING_TIME: f64 = 30.0;
 /// Each round can uncover one more level of calls whose receivers depend on the context.
 const MAX_ROUNDS: u32 = 10;
 /// Once this much peak code of a method has been discarded, it bets on nothing that the interpreter has seen fail.
@@ -51,8 +49,7 @@ static STANDINGS: Mutex<Standings> =
 
 struct Standings {
     methods: FxHashMap<u32, Standing>,
-    /// Each with whether its code is probing.
-    ripe: Vec<(Request, bool)>,
+    ripe: Vec<Request>,
     /// The milliseconds that the upper tiers have taken to compile.
     spent: f64,
 }
@@ -60,8 +57,6 @@ struct Standings {
 #[derive(Clone, Copy, Default)]
 struct Standing {
     credit: f32,
-    /// The running time at which it last got code of an upper tier.
-    since: f64,
     /// How often frames of code that the method no longer has were sampled.
     lingering: u32,
     rounds: u32,
@@ -136,29 +131,26 @@ impl Standings {
         let needed = match standing.rounds {
             MAX_ROUNDS.. if is_peak => return,
             rounds if is_peak => WORTH_REVIEWING * (1 << rounds) as f32,
+            _ if is_probing => return,
             _ if is_eager() => 0.0,
-            _ if now < standing.since + PROBING_TIME => return,
-            _ if is_probing => PROBED,
             _ => WORTH_PROBING + WORTH_PROBING_SHARE * now as f32 + size as f32 / BYTES_PER_CREDIT,
         };
-        if standing.credit >= needed && !self.ripe.iter().any(|ripe| ripe.0.method == method) {
+        if standing.credit >= needed && !self.ripe.iter().any(|ripe| ripe.method == method) {
             standing.is_outdated |= is_peak;
-            let request = Request { method, loop_entry: code.and_then(Code::loop_entry), tier: Tier::Probing };
-            self.ripe.push((request, is_probing));
+            self.ripe.push(Request { method, loop_entry: code.and_then(Code::loop_entry), tier: Tier::Probing });
         }
     }
 }
 
 /// Marks as queued a method whose probing is over, or else the one with the most credit.
 pub fn take_ripest() -> Option<Request> {
-    let (now, standings) = (running_time(), &mut *STANDINGS.lock());
-    let may_start = is_eager() || standings.spent <= ALLOWANCE + ALLOWANCE_SHARE * now;
-    let urgency = |&index: &usize| {
-        let (request, is_probing) = standings.ripe[index];
-        (is_probing, standings.methods[&request.method.word()].credit as u32)
-    };
-    let ripest = (0..standings.ripe.len()).max_by_key(urgency).filter(|index| may_start || urgency(index).0)?;
-    let (request, _) = standings.ripe.swap_remove(ripest);
+    let request = rounds::finished().or_else(|| {
+        let (now, standings) = (running_time(), &mut *STANDINGS.lock());
+        let may_start = is_eager() || standings.spent <= ALLOWANCE + ALLOWANCE_SHARE * now;
+        let credit = |&index: &usize| standings.methods[&standings.ripe[index].method.word()].credit as u32;
+        let ripest = (0..standings.ripe.len()).max_by_key(credit).filter(|_| may_start)?;
+        Some(standings.ripe.swap_remove(ripest))
+    })?;
     (!request.method.state().compiled.is_queued.swap(true, Relaxed)).then_some(request)
 }
 
@@ -167,12 +159,13 @@ pub fn charge(time: Duration) {
 }
 
 pub fn installed(method: MethodRef, code: &Code) {
+    ended(code);
     if code.tier() != Tier::First as u8 {
         let standings = &mut *STANDINGS.lock();
-        standings.ripe.retain(|ripe| ripe.0.method != method);
+        standings.ripe.retain(|ripe| ripe.method != method);
         let standing = standings.methods.entry(method.word()).or_default();
         let rounds = standing.rounds + u32::from(code.tier() == Tier::Probing as u8);
-        *standing = Standing { since: running_time(), rounds, lost_bets: standing.lost_bets, ..Standing::default() };
+        *standing = Standing { rounds, lost_bets: standing.lost_bets, ..Standing::default() };
     } else if code.loop_entry().is_none() {
         method.state().compiled.first_size.store(code.size() as u32, Relaxed);
     }
@@ -180,14 +173,20 @@ pub fn installed(method: MethodRef, code: &Code) {
 
 /// The method keeps the code that it has.
 pub fn failed(method: MethodRef) {
+    rounds::forget(|probed, _| probed == method);
     let standings = &mut *STANDINGS.lock();
-    standings.ripe.retain(|ripe| ripe.0.method != method);
+    standings.ripe.retain(|ripe| ripe.method != method);
     standings.methods.insert(method.word(), Standing { credit: f32::NEG_INFINITY, ..Standing::default() });
 }
 
-/// A speculation of this code has failed.
-pub fn lost_bet(code: &Code) {
-    if let Some(standing) = STANDINGS.lock().methods.get_mut(&code.method()) {
+/// Ends the round of the code that has this one's place.
+fn ended(code: &Code) {
+    rounds::forget(|method, loop_entry| (method.word(), loop_entry) == (code.method(), code.loop_entry()));
+}
+
+pub fn discarded(code: &Code, cause: Cause) {
+    ended(code);
+    if let (Cause::Trap(_), Some(standing)) = (cause, STANDINGS.lock().methods.get_mut(&code.method())) {
         standing.is_outdated = true;
         standing.lost_bets += u32::from(code.tier() == Tier::Peak as u8);
     }
@@ -200,9 +199,10 @@ fn is_unloaded(method: u32) -> bool {
 
 /// All threads are stopped.
 pub fn forget_unloaded() {
+    rounds::forget(|method, _| is_unloaded(method.word()));
     let standings = &mut *STANDINGS.lock();
     standings.methods.retain(|&method, _| !is_unloaded(method));
-    standings.ripe.retain(|ripe| !is_unloaded(ripe.0.method.word()));
+    standings.ripe.retain(|ripe| !is_unloaded(ripe.method.word()));
     // SAFETY: as above, for the classes in the trees.
     contexts::forget_unloaded(is_unloaded, |class| unsafe { Class::from_word(class) }.domain.is_dead());
 }

@@ -62,7 +62,14 @@ impl Builder<'_, '_> {
             let (test, live) = if share == 1.0 { (test, 0) } else { (test.negated(&self.graph), 1) };
             // Resuming past the branch needs neither its operands nor the locals of the live side.
             let guarded = self.guard_with(test, Reason::Unreached, |builder| builder.state_at(targets[1 - live]));
-            return guarded.map_or(Ended, |()| self.go_to(targets[live]));
+            if guarded.is_err() {
+                return Ended;
+            }
+            // This may be all that counts the rounds of a loop that has never been left.
+            if self.frequency() > 1.0 {
+                self.probe_outcome(live, targets.len());
+            }
+            return self.go_to(targets[live]);
         }
         for (outcome, edge) in self.split(test, share).into_iter().enumerate() {
             if let Some(edge) = edge {

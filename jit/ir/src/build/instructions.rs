@@ -92,6 +92,7 @@ impl Builder<'_, '_> {
             I::Goto(target) => Err(self.go_to(target)),
             I::Switch(switch) => self.parse_switch(switch),
             I::Return(kind) => {
+                self.poll_before_return();
                 let result = (kind != Kind::Void).then(|| self.pop(kind)).transpose()?;
                 Err(self.leave_method(result))
             }

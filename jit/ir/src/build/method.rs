@@ -5,6 +5,7 @@ use super::frame::{Header, type_of};
 use super::merge::Edge;
 use super::profile::Counts;
 use super::{Builder, Ended, Step};
+use crate::probe::Tier;
 use crate::{Alias, Bailout, Fence, FrameState, Op, Resume, Ty, Value};
 use std::mem::take;
 use tubruk_classfile::{Instruction, Kind, MethodDescriptor};
@@ -206,6 +207,7 @@ impl Builder<'_, '_> {
                 slots.push(slot);
             }
         }
+        self.has_loops = true;
         self.frame.headers[index] = Some(Header { block, slots });
         self.frame.settle();
         let state = self.state(Resume::Reexecute);
@@ -238,12 +240,25 @@ impl Builder<'_, '_> {
         let slots = self.frame.slots[..self.frame.slots.len() - self.frame.popped].to_vec();
         // Returns stay apart, so that the caller can branch on each result without merging them first.
         if let (Instruction::Return(kind), _) = self.frame.flow.body.at(target)
+            && !self.polls_before_return()
             && let Some(slot) = slots.len().checked_sub(kind.slots().into())
         {
             let result = (kind != Kind::Void).then(|| self.slot(slot, kind)).transpose();
             return result.map_or(Ended, |result| self.leave_method(result));
         }
         self.arrive(target, slots)
+    }
+
+    /// A sample is taken at the next poll. Loops may lose theirs, and their time must not pass for the caller's.
+    fn polls_before_return(&self) -> bool {
+        self.has_loops && self.callers.is_empty() && self.plan.tier == Tier::First
+    }
+
+    pub(super) fn poll_before_return(&mut self) {
+        if self.polls_before_return() {
+            let state = self.state(Resume::Reexecute);
+            self.append(Op::Poll, Ty::Void, &[], Some(state));
+        }
     }
 
     pub(super) fn leave_method(&mut self, result: Option<Value>) -> Ended {

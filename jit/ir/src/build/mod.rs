@@ -60,6 +60,7 @@ struct Builder<'a, 'o> {
     callers: Vec<Frame<'a>>,
     flows: FxHashMap<MethodId, Option<Rc<Flow<'a>>>>,
     cautious: bool,
+    has_loops: bool,
     plan: Plan,
     /// The first counter of each site that has a probe.
     probed: FxHashMap<Site, u32>,
@@ -97,6 +98,7 @@ pub fn build<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, loop_entry: Opti
             flows: FxHashMap::default(),
             cautious: oracle.deoptimizations(method)
                 >= if plan.tier == Tier::First { CAUTION_AFTER } else { UPPER_CAUTION_AFTER },
+            has_loops: false,
             plan,
             probed: FxHashMap::default(),
             wants_probes: false,

@@ -1,6 +1,5 @@
 //! Removes the nodes that have no effect and whose values nothing needs.
 
-use crate::probe::Tier;
 use crate::{Block, Graph, Op, Order, Value};
 use cranelift_entity::EntitySet;
 
@@ -35,11 +34,10 @@ fn has_effect(op: Op) -> bool {
     }
 }
 
-/// A method that calls no other adds one frame at most, for which the stack's reserve has room. Probing code keeps the
-/// check, since it ends only by being sampled.
+/// A method that calls no other adds one frame at most, for which the stack's reserve has room.
 pub fn remove_stack_check(graph: &mut Graph) {
     let calls = |block: Block| graph[block].nodes.iter().any(|&node| matches!(graph[node].op, Op::Call(_)));
-    if graph.tier != Tier::Probing && !graph.reverse_postorder().into_iter().any(calls) {
+    if !graph.reverse_postorder().into_iter().any(calls) {
         let nodes = &graph.nodes;
         let removable = |node: Value| nodes[node].op == Op::CheckStack && nodes[node].on_throw != crate::OnThrow::Catch;
         graph.blocks[graph.entry].nodes.retain(|&node| !removable(node));
