@@ -35,6 +35,10 @@ pub trait Oracle<'a>: Observer + Contexts {
     fn unique_target(&mut self, class: ClassId, method: MethodId) -> Option<MethodId>;
 
     fn mirror(&mut self, class: ClassId) -> ObjectId;
+    /// An object of the class that the fault throws, for a handler that does not look at it.
+    fn stand_in(&mut self, _: tubruk_abi::Fault) -> Option<ObjectId> {
+        None
+    }
     /// The class that a `java.lang.Class` stands for.
     fn mirrored(&mut self, object: ObjectId) -> Option<ClassId>;
     fn class_of(&mut self, object: ObjectId) -> ClassId;

@@ -211,6 +211,7 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    #[inline]
     pub fn start(&self) -> usize {
         CODE.start + self.offset
     }
@@ -226,6 +227,7 @@ impl Block {
         }
     }
 
+    #[inline]
     pub fn owner_at(address: usize) -> *const Code {
         let owner = OWNERS.get(address.wrapping_sub(CODE.start) / GRANULE);
         owner.map_or(ptr::null(), |owner| owner.load(Ordering::Acquire))

@@ -77,6 +77,7 @@ impl Code {
     ///
     /// # Safety
     /// That method must not be dropped during `'a`. It is not while a frame of it is on a stack.
+    #[inline]
     pub unsafe fn at<'a>(address: usize) -> Option<&'a Code> {
         // SAFETY: the table holds the address of a live `Code`, or null.
         unsafe { Block::owner_at(address).as_ref() }
@@ -87,6 +88,7 @@ impl Code {
         self.id
     }
 
+    #[inline]
     pub fn entry(&self) -> usize {
         self.block.start()
     }
@@ -124,6 +126,7 @@ impl Code {
     }
 
     /// The addresses of the methods that the code calls or has inlined.
+    #[inline]
     pub fn methods(&self) -> &[u32] {
         &self.methods
     }
@@ -155,6 +158,7 @@ impl Code {
     }
 
     /// The site of a frame with this return address, which may be that of the call that patching put there.
+    #[inline]
     pub fn site(&self, return_address: usize) -> Option<Site<'_>> {
         self.site_at(return_address).or_else(|| self.patched_site(return_address))
     }
@@ -169,6 +173,7 @@ impl Code {
         self.site_at(return_address - arch::PATCH_SIZE).filter(|_| self.is_patched())
     }
 
+    #[inline]
     pub(crate) fn site_at(&self, return_address: usize) -> Option<Site<'_>> {
         let offset = return_address.wrapping_sub(self.entry());
         let index = self.metadata.sites.binary_search_by_key(&offset, |site| site.return_offset as usize).ok()?;

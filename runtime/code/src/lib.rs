@@ -18,3 +18,4 @@ pub use image::{
     SlotRecord, Source, Target, Trap, VirtualRecord,
 };
 pub use site::{Frame, Site, SlotValue, VirtualObject};
+pub use traps::{AccessFaults, handle_access_faults};

@@ -100,6 +100,7 @@ impl<'c> Site<'c> {
     }
 
     /// The innermost method. [`Frame::caller`] leads outwards.
+    #[inline]
     pub fn innermost(self) -> Frame<'c> {
         Frame { code: self.code, record: &self.code.metadata.frames[self.record.frame as usize] }
     }
@@ -112,10 +113,12 @@ impl<'c> Site<'c> {
 
 impl<'c> Frame<'c> {
     /// The address of the method.
+    #[inline]
     pub fn method(self) -> u32 {
         self.code.methods()[usize::from(self.record.method)]
     }
 
+    #[inline]
     pub fn bci(self) -> u32 {
         self.record.bci
     }
@@ -125,6 +128,7 @@ impl<'c> Frame<'c> {
     }
 
     /// The frame into which this one is inlined.
+    #[inline]
     pub fn caller(self) -> Option<Frame<'c>> {
         let record = self.code.metadata.frames.get(self.record.caller as usize)?;
         Some(Frame { record, ..self })

@@ -36,6 +36,7 @@ pub fn run(options: Options, launch: Launch, jdk: Jdk, start_compiler: fn(&'stat
         std::process::abort();
     }));
     let vm = Vm::create(options, jdk, natives::bind).unwrap_or_else(|error| fail_to_start(error));
+    crate::jni::publish();
     start_compiler(vm);
     // The process's first thread has a stack of the wrong size, so it runs no Java code.
     let started = thread::spawn(None, None, 0, |_| {}, move |thread| live(thread, &launch));

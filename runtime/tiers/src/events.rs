@@ -113,6 +113,7 @@ pub fn discarded(code: &Code, cause: Cause) {
         Cause::CallSiteChanged => report(format_args!("a call site changed")),
         Cause::ArenaClosed => report(format_args!("an arena closed")),
         Cause::Evicted => report(format_args!("evicted from the full code cache")),
+        Cause::StackOverflow => report(format_args!("the stack overflowed")),
         Cause::Collected => report(format_args!("what it refers to was collected")),
     }
 }

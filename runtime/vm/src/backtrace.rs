@@ -4,6 +4,8 @@
 //! that array and their mirrors.
 
 use std::fmt;
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 use tubruk_abi::ShapeKind;
@@ -12,29 +14,82 @@ use tubruk_classfile::Kind;
 pub use crate::exec::Frame;
 use crate::known::{THROWABLE_BACKTRACE, THROWABLE_DEPTH};
 use crate::object::allocate;
-use crate::{Handle, Method, Result, Thread, exec};
+use crate::{Handle, Method, MethodRef, Result, Thread, exec};
 
 pub const MAX_DEPTH: usize = 1024;
 
 /// Set in the first entry if newer frames were hidden. Positions take 16 bits.
 const BELOW_HIDDEN: u64 = 1 << 31;
 
+const FIRST_VERSION_WITHOUT_SUBROUTINES: u16 = 51;
+
+/// What a stack walk asks of each method. They are worked out once, for the answers lie in several places.
+#[derive(Clone, Copy)]
+pub(crate) struct Traits(u8);
+
+impl Traits {
+    const KNOWN: u8 = 1;
+    const HIDDEN: u8 = 1 << 1;
+    const FILLS: u8 = 1 << 2;
+    const CONSTRUCTS: u8 = 1 << 3;
+    const UNLOADABLE: u8 = 1 << 4;
+    pub const MAY_HAVE_SUBROUTINES: u8 = 1 << 5;
+
+    #[inline]
+    pub fn of(method: MethodRef) -> Self {
+        Self(Some(method.trace_traits.load(Relaxed)).filter(|&bits| bits != 0).unwrap_or_else(|| Self::find(method)))
+    }
+
+    #[cold]
+    fn find(method: MethodRef) -> u8 {
+        let facts = [
+            (Self::HIDDEN, method.is_hidden()),
+            (Self::FILLS, method.name() == "fillInStackTrace"),
+            (Self::CONSTRUCTS, method.is_constructor()),
+            (Self::UNLOADABLE, method.holder().head.shape.unloadable),
+            (Self::MAY_HAVE_SUBROUTINES, method.holder().file().version().major < FIRST_VERSION_WITHOUT_SUBROUTINES),
+        ];
+        let bits = facts.iter().filter(|fact| fact.1).fold(Self::KNOWN, |bits, fact| bits | fact.0);
+        method.trace_traits.store(bits, Relaxed);
+        bits
+    }
+
+    #[inline]
+    pub fn has(self, any: u8) -> bool {
+        self.0 & any != 0
+    }
+}
+
 /// `Throwable.fillInStackTrace`: records the stack below the exception's own construction.
 pub fn fill(thread: &mut Thread, throwable: Handle) -> Result<()> {
-    let class = throwable.class();
-    let is_own = |frame: &Frame, name: &str| class.is_subtype_of(frame.method.holder()) && frame.method.name() == name;
-    let frames =
-        exec::frames(thread).skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
-    let mut frames = frames.peekable();
-    let is_top_hidden = frames.peek().is_some_and(|frame| frame.method.is_hidden());
-    let frames: SmallVec<[Frame; 64]> = frames.filter(|frame| !frame.method.is_hidden()).take(MAX_DEPTH).collect();
-    set(thread, throwable, &frames)?;
-    if is_top_hidden
-        && let Some(array) = THROWABLE_BACKTRACE.get(thread, throwable).and_then(|it| entries(thread, it))
-        && let Some(first) = array.elements_mut::<u64>(thread).first_mut()
-    {
-        *first |= BELOW_HIDDEN;
+    let mut entries = [const { MaybeUninit::uninit() }; MAX_DEPTH];
+    // What a frame of the exception's own classes may be, to be left out.
+    let mut skipped = Traits::FILLS | Traits::CONSTRUCTS;
+    let (mut depth, mut all_traits, mut first_flag) = (0, 0, 0);
+    for frame in exec::frames(thread) {
+        let traits = Traits::of(frame.method);
+        if skipped != 0 {
+            if traits.has(skipped) && throwable.is_instance_of(frame.method.holder()) {
+                skipped &= traits.0 | Traits::CONSTRUCTS;
+                continue;
+            }
+            (skipped, first_flag) = (0, if traits.has(Traits::HIDDEN) { BELOW_HIDDEN } else { 0 });
+        }
+        if !traits.has(Traits::HIDDEN) {
+            let Some(entry) = entries.get_mut(depth) else { break };
+            entry.write(pack(&frame) | std::mem::take(&mut first_flag));
+            (depth, all_traits) = (depth + 1, all_traits | traits.0);
+        }
     }
+    // SAFETY: the loop has written that many.
+    let entries = unsafe { std::slice::from_raw_parts(entries.as_ptr().cast(), depth) };
+    let backtrace = if Traits(all_traits).has(Traits::UNLOADABLE) {
+        wrap(thread, entries)
+    } else {
+        allocate::primitive_array(thread, Kind::Long, entries)
+    };
+    THROWABLE_BACKTRACE.set(throwable, backtrace?);
+    THROWABLE_DEPTH.set(throwable, depth as i32);
     Ok(())
 }
 
@@ -45,17 +100,27 @@ pub(crate) fn set(thread: &mut Thread, throwable: Handle, frames: &[Frame]) -> R
 }
 
 pub fn create(thread: &mut Thread, frames: &[Frame]) -> Result<Handle> {
-    let holders = frames.iter().map(|frame| frame.method.holder()).filter(|class| class.head.shape.unloadable);
-    let mut unloadable: Vec<_> = holders.collect();
-    unloadable.dedup_by_key(|class| class.domain);
-    let mut kept: Vec<_> = unloadable.iter().map(|class| Some(thread.local(class.mirror()))).collect();
-    let packed = frames.iter().map(|frame| u64::from(frame.method.word()) << 32 | u64::from(frame.bci));
-    let array = allocate::primitive_array(thread, Kind::Long, &packed.collect::<SmallVec<[u64; 64]>>())?;
-    if kept.is_empty() {
-        return Ok(array);
+    wrap(thread, &frames.iter().map(pack).collect::<Vec<_>>())
+}
+
+/// Makes a backtrace that keeps the classes of its entries loaded.
+fn wrap(thread: &mut Thread, entries: &[u64]) -> Result<Handle> {
+    let holders = entries.iter().map(|entry| unpack(entry).method.holder());
+    let mut kept = SmallVec::<[Option<Handle>; 16]>::from_slice(&[None]);
+    let mut latest = None;
+    for class in holders.filter(|class| class.head.shape.unloadable) {
+        if latest.replace(class.domain) != Some(class.domain) {
+            kept.push(Some(thread.local(class.mirror())));
+        }
     }
-    kept.insert(0, Some(array));
-    allocate::object_array(thread, &kept)
+    let array = allocate::primitive_array(thread, Kind::Long, entries)?;
+    kept[0] = Some(array);
+    if kept.len() == 1 { Ok(array) } else { allocate::object_array(thread, &kept) }
+}
+
+#[inline]
+fn pack(frame: &Frame) -> u64 {
+    u64::from(frame.method.word()) << 32 | u64::from(frame.bci)
 }
 
 fn entries(thread: &Thread, backtrace: Handle) -> Option<Handle> {

@@ -3,10 +3,11 @@
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 
+use tubruk_abi::Completion;
 use tubruk_classfile::Kind;
 
 use crate::class::{Origin, Selection};
-use crate::{Handle, MethodRef, Result, Thread, errors};
+use crate::{Handle, MethodRef, Result, Thread, ThreadData, errors};
 
 /// The argument slots of a native method's frame. Those that hold references are roots.
 pub type Arguments = &'static [AtomicUsize];
@@ -14,23 +15,62 @@ pub type Arguments = &'static [AtomicUsize];
 /// Returns the result's bits. A reference is an address, so nothing may collect once it has been read.
 pub type NativeFunction = fn(&mut Thread, MethodRef, Arguments) -> Result<u64>;
 
+/// Generated code calls it with the thread, the slots of the method's frame, and the method's layout.
+pub type ForeignCall = unsafe extern "C" fn(&'static ThreadData, *mut u64, &Layout) -> Completion;
+
+pub enum Implementation {
+    Builtin(NativeFunction),
+    Foreign(ForeignCall, &'static Layout),
+}
+
 /// Finds the implementation of a native method.
-pub type NativeBinder = fn(MethodRef) -> NativeFunction;
+pub type NativeBinder = fn(MethodRef) -> Implementation;
 
 #[derive(Default)]
 pub struct Binding {
     /// The JNI function, or zero.
     pub foreign: AtomicUsize,
-    /// The kinds of the result and then of the arguments, once JNI has needed them.
-    pub kinds: OnceLock<Box<[Kind]>>,
+    /// Made once JNI has needed it. Boxed, for every method that has run has a binding.
+    pub layout: OnceLock<Box<Layout>>,
+}
+
+/// How many arguments of each sort a call can pass without gathering them first.
+pub const QUICK_INTEGERS: usize = 4;
+pub const QUICK_FLOATS: usize = 3;
+
+/// The address of the JNI function table, set before any thread starts.
+pub static JNI_FUNCTIONS: AtomicUsize = AtomicUsize::new(0);
+
+/// How a method's arguments and result pass between Java and C.
+pub struct Layout {
+    pub method: MethodRef,
+    /// The binding's `foreign`.
+    pub function: &'static AtomicUsize,
+    /// What C gets in place of the receiver of a static method.
+    pub class: Option<Handle>,
+    pub result: Kind,
+    /// What the first registers of each sort get, after the receiver. For floating-point ones it is a slot.
+    pub integers: [Parameter; QUICK_INTEGERS],
+    pub floats: [u16; QUICK_FLOATS],
+    /// Without the receiver.
+    pub parameters: Box<[Parameter]>,
+    pub stack_words: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    pub kind: Kind,
+    pub slot: u16,
+    /// Its place among the registers and stack words of a C call.
+    pub word: u16,
 }
 
 /// What a native or abstract method runs. Its frame is then the newest, and holds the lock of a synchronized one.
-pub(crate) fn bind(method: MethodRef) -> NativeFunction {
+pub(crate) fn bind(method: MethodRef) -> Implementation {
     if method.is_abstract() || method.origin == Origin::Unselectable {
-        fail_selection
+        Implementation::Builtin(fail_selection)
     } else if crate::exec::kernel(method).is_some() {
-        run_kernel
+        Implementation::Builtin(run_kernel)
     } else {
         (crate::vm().bind_native)(method)
     }
@@ -39,7 +79,18 @@ pub(crate) fn bind(method: MethodRef) -> NativeFunction {
 fn run_kernel(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {
     // SAFETY: these are the method's arguments, and the thread is running.
     let result = crate::exec::kernel(method).and_then(|kernel| unsafe { kernel.run(arguments.as_ptr().cast()) });
-    result.map_or_else(|| (crate::vm().bind_native)(method)(thread, method, arguments), Ok)
+    result.map_or_else(|| run_declined(thread, method, arguments), Ok)
+}
+
+fn run_declined(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {
+    match (crate::vm().bind_native)(method) {
+        Implementation::Builtin(function) => function(thread, method, arguments),
+        Implementation::Foreign(call, layout) => {
+            // SAFETY: this is what generated code would pass, and the thread stays borrowed.
+            let completion = thread.with_own_locals(|thread| unsafe { call(thread.data(), arguments.as_ptr() as _, layout) });
+            if completion.thrown == 0 { Ok(completion.value) } else { Err(crate::Thrown) }
+        }
+    }
 }
 
 fn fail_selection(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {

@@ -57,6 +57,7 @@ impl Vm {
     pub fn create(options: Options, jdk: Jdk, bind_native: NativeBinder) -> Result<&'static Vm, StartError> {
         let (started, start_time) = (Instant::now(), SystemTime::now());
         crate::thread::fence::prepare();
+        crate::thread::access_fault::prepare();
         let boot_classes = BootClasses::open(&jdk, &options.boot_append, &options.patch_modules)?;
         arena::reserve().map_err(StartError::Metadata)?;
         let processors = options.active_processor_count.unwrap_or_else(machine::processor_count);

@@ -3,9 +3,9 @@
 use super::checks::RARE;
 use super::frame::Frame;
 use super::{Builder, Ended, Step};
-use crate::{OnThrow, Op, Reason, Resume, Ty, Value};
+use crate::{ClassId, Constant, OnThrow, Op, Reason, Resume, Ty, Value};
 use tubruk_abi::Fault;
-use tubruk_classfile::Handler;
+use tubruk_classfile::{Handler, Instruction};
 
 impl Builder<'_, '_> {
     /// Adds a node that may throw, and goes on where it has not.
@@ -27,8 +27,37 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn raise(&mut self, fault: Fault, operands: &[Value]) {
+        if let Some(stand_in) = self.oracle.stand_in(fault)
+            && let class = self.oracle.class_of(stand_in)
+            && self.is_caught_unseen(class)
+        {
+            let exception = self.graph.constant(Constant::Object(stand_in));
+            self.dispatch_exception(exception);
+            return;
+        }
         self.throwing(Op::Raise(fault), Ty::Void, operands, Resume::Reexecute);
         self.append(Op::Unreachable, Ty::Void, &[], None);
+    }
+
+    /// Whether an exception of this class would go to a handler of the compiled methods that drops it at once.
+    fn is_caught_unseen(&mut self, class: ClassId) -> bool {
+        let frames: Vec<_> = self.frames().map(|frame| (frame.method, frame.flow.clone(), frame.bci)).collect();
+        for (method, flow, bci) in frames.into_iter().rev() {
+            for handler in flow.handlers.iter().filter(|handler| handler.covers(bci)) {
+                match handler.catch_type.map(|index| self.oracle.class_at(method, index)) {
+                    Some(None) => return false,
+                    Some(Some(caught)) if !self.oracle.is_subtype(class, caught) => continue,
+                    _ => {}
+                }
+                return match flow.body.at(handler.target) {
+                    (Instruction::Store { index, .. }, next) => {
+                        !flow.liveness.at(&flow.body, &flow.blocks, next).contains(index.into())
+                    }
+                    _ => false,
+                };
+            }
+        }
+        false
     }
 
     fn exception_plan(&mut self, op: Op) -> OnThrow {

@@ -97,6 +97,11 @@ impl Iterator for Utf16<'_> {
 
 impl fmt::Display for Mutf8 {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Ok(text) = str::from_utf8(&self.0)
+            && text.is_ascii()
+        {
+            return f.write_str(text);
+        }
         char::decode_utf16(self.utf16()).try_for_each(|c| f.write_char(c.unwrap_or(char::REPLACEMENT_CHARACTER)))
     }
 }

@@ -49,3 +49,18 @@ pub unsafe fn call_deoptimize(context: &mut libc::ucontext_t, return_address: us
     context.uc_mcontext.regs[30] = return_address as u64;
     context.uc_mcontext.pc = trampoline as u64;
 }
+
+/// Makes a thread go on after the memory access at which it faulted. A loop around an exclusive store sees success.
+///
+/// # Safety
+/// The context is that of such a fault.
+pub unsafe fn skip_access(context: &mut libc::ucontext_t) {
+    // SAFETY: the thread has just fetched this word.
+    let instruction = unsafe { *(program_counter(context) as *const u32) };
+    // An `stxr` or `stlxr` names the register for its status.
+    let status = (instruction >> 16 & 31) as usize;
+    if instruction & 0x3fe0_0000 == 0x0800_0000 && status != 31 {
+        context.uc_mcontext.regs[status] = 0;
+    }
+    context.uc_mcontext.pc += 4;
+}

@@ -9,7 +9,7 @@ use tubruk_abi::ThreadHead;
 mod host;
 
 pub use host::{
-    call_deoptimize, deoptimizing_call, flush_instructions, jump_through_thread, program_counter,
+    call_deoptimize, deoptimizing_call, flush_instructions, jump_through_thread, program_counter, skip_access,
     synchronize_processors,
 };
 

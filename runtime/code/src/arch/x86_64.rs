@@ -1,5 +1,8 @@
 //! x86-64. The thread is in r15.
 
+#[path = "x86_64_length.rs"]
+mod length;
+
 use std::ops::Range;
 
 use super::{DEOPTIMIZE, PATCH_SIZE, PRESERVING_CALL};
@@ -35,4 +38,20 @@ pub unsafe fn call_deoptimize(context: &mut libc::ucontext_t, return_address: us
     registers[libc::REG_RIP as usize] = trampoline as i64;
     // SAFETY: the word is in the red zone, which the kernel left alone when it made the signal's frame.
     unsafe { (registers[libc::REG_RSP as usize] as *mut usize).write(return_address) };
+}
+
+/// Makes a thread go on after the memory access at which it faulted. A loop around `cmpxchg` sees success.
+///
+/// # Safety
+/// The context is that of such a fault.
+pub unsafe fn skip_access(context: &mut libc::ucontext_t) {
+    const ZERO_FLAG: i64 = 1 << 6;
+    let start = program_counter(context) as *const u8;
+    // SAFETY: the bytes are the instruction's own.
+    let byte = |at| unsafe { *start.add(at) };
+    let registers = &mut context.uc_mcontext.gregs;
+    registers[libc::REG_RIP as usize] += length::length(byte) as i64;
+    if byte(0) == 0xf0 {
+        registers[libc::REG_EFL as usize] |= ZERO_FLAG;
+    }
 }

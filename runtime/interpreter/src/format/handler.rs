@@ -134,7 +134,8 @@ handlers! {
     MonitorExit,
     LockMethod(owner: Owner),
     UnlockMethod,
-    /// Leaves a monitor instruction or a return to the VM, in a method whose locking may be unbalanced.
+    /// Leaves a monitor instruction or a return to the VM, in a method whose locking may be unbalanced. A method
+    /// that may use the reserved part of the stack reports its returns likewise.
     TrackMonitors,
 
     Call(dispatch: Dispatch, arity: Arity),

@@ -198,14 +198,20 @@ impl Translator<'_> {
         self.body.class().super_class().is_none() && self.body.method().name().as_bytes() == b"<init>"
     }
 
+    /// The VM may have an exception to throw at the method's return.
+    fn reports_return(&self) -> bool {
+        const RESERVED: &str = "Ljdk/internal/vm/annotation/ReservedStackAccess;";
+        self.tracks_monitors || self.body.method().annotations().any(|it| it.descriptor == RESERVED)
+    }
+
     fn has_epilogue(&self) -> bool {
-        self.is_synchronized || self.tracks_monitors || self.constructs_object()
+        self.is_synchronized || self.reports_return() || self.constructs_object()
     }
 
     pub(super) fn leave(&mut self, kind: Kind) {
         for (needed, handler, object) in [
             (self.constructs_object(), Handler::RegisterFinalizer, 0),
-            (self.tracks_monitors, Handler::TrackMonitors, self.layout.spare),
+            (self.reports_return(), Handler::TrackMonitors, self.layout.spare),
             (self.is_synchronized, Handler::UnlockMethod, self.layout.lock),
         ] {
             if needed {

@@ -13,21 +13,34 @@ use super::env::{Env, IsCopy, Ref, answer};
 pub fn c_buffer(thread: &mut Thread, size: usize) -> Result<*mut u8> {
     // SAFETY: any size may be asked for.
     let buffer = unsafe { libc::malloc(size.max(1)) };
-    if buffer.is_null() { errors::OUT_OF_MEMORY.throw(thread, "C heap space") } else { Ok(buffer.cast()) }
+    if buffer.is_null() { out_of_c_memory(thread) } else { Ok(buffer.cast()) }
 }
 
-#[inline]
+pub fn out_of_c_memory<T>(thread: &mut Thread) -> Result<T> {
+    errors::OUT_OF_MEMORY.throw(thread, "C heap space")
+}
+
+/// The handle is for use before anything is collected.
+#[inline(always)]
 fn array_of(thread: &mut Thread, array: Ref, kinds: &[ShapeKind]) -> Result<Handle> {
-    let array = array.object(thread)?;
-    if kinds.contains(&array.class().head.shape.kind) {
-        return Ok(array);
-    }
+    let array = array.borrowed(thread)?;
+    if kinds.contains(&array.class().head.shape.kind) { Ok(array) } else { refuse(thread, array) }
+}
+
+#[cold]
+fn refuse(thread: &mut Thread, array: Handle) -> Result<Handle> {
     let name = array.class().type_name();
     errors::ILLEGAL_ARGUMENT.throw(thread, format_args!("{name} is not an array that this JNI function takes"))
 }
 
 pub extern "C" fn length(env: Env, array: Ref) -> i32 {
-    env.run(|thread| Ok(array_of(thread, array, &[PrimitiveArray, ReferenceArray])?.length() as i32))
+    #[cold]
+    #[inline(never)]
+    extern "C" fn otherwise(env: Env, array: Ref) -> i32 {
+        env.run(|thread| Ok(array_of(thread, array, &[PrimitiveArray, ReferenceArray])?.length() as i32))
+    }
+    let length = env.quickly(|_| array.0.and_then(Handle::of_root).filter(|it| it.class().is_array()).map(Handle::length));
+    length.map_or_else(|| otherwise(env, array), |length| length as i32)
 }
 
 pub extern "C" fn new_of_objects(env: Env, length: i32, element: Ref, initial: Ref) -> Ref {

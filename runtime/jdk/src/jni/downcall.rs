@@ -1,80 +1,202 @@
 //! Calls the C function of a native method.
+//!
+//! Most methods have few enough arguments for one of a few callers that load them straight into registers.
 
+use std::mem::transmute;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use smallvec::SmallVec;
+use tubruk_abi::Completion;
+use tubruk_abi::call::MAX_ARGUMENT_SLOTS;
 use tubruk_classfile::Kind;
 use tubruk_interpreter::stubs::{FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, call_c};
-use tubruk_vm::native::Arguments;
-use tubruk_vm::{Handle, MethodRef, Result, Thread, Thrown, Value};
+use tubruk_vm::native::{ForeignCall, Implementation, Layout, Parameter, QUICK_FLOATS, QUICK_INTEGERS};
+use tubruk_vm::{Handle, MethodRef, Thread, ThreadData};
 
-use super::env::{Env, Ref, leave_vm, value_of};
+use super::env::{Env, Ref, Register, slot_of};
 use super::lookup;
 
-/// Arguments where C expects them. Each that finds no register takes one word of the stack.
-#[derive(Default)]
-struct Placed {
-    integers: [u64; INTEGER_ARGUMENTS],
-    floats: [u64; FLOAT_ARGUMENTS],
-    integer_count: usize,
-    float_count: usize,
-    stack: SmallVec<[u64; 16]>,
-}
+/// C's arguments in order of place: the integer registers, the floating-point ones, then the stack's words.
+const REGISTERS: usize = INTEGER_ARGUMENTS + FLOAT_ARGUMENTS;
+const FEW_STACK_WORDS: usize = 8;
+/// The `JNIEnv*`, and the receiver or the class.
+const LEADING: usize = 2;
 
-impl Placed {
-    #[inline]
-    fn push(&mut self, is_float: bool, bits: u64) {
-        let (registers, count) = match is_float {
-            true => (&mut self.floats[..], &mut self.float_count),
-            false => (&mut self.integers[..], &mut self.integer_count),
-        };
-        match registers.get_mut(*count) {
-            Some(register) => *register = bits,
-            None => self.stack.push(bits),
-        }
-        *count += 1;
-    }
-}
+const THROWN: Completion = Completion { value: 0, thrown: 1 };
 
 #[inline]
 pub(super) fn is_float(kind: Kind) -> bool {
     matches!(kind, Kind::Float | Kind::Double)
 }
 
-/// The kind of a method's result, and those of its arguments, the receiver included.
 #[inline]
-pub(super) fn kinds(method: MethodRef) -> (Kind, &'static [Kind]) {
-    let list = || std::iter::once(method.return_kind()).chain(method.argument_kinds()).collect();
-    let kinds = method.state().native.kinds.get_or_init(list);
-    (kinds[0], &kinds[1..])
+pub(super) fn layout(method: MethodRef) -> &'static Layout {
+    method.state().native.layout.get_or_init(|| Box::new(lay_out(method)))
 }
 
-/// Runs a native method that is not built in: finds its C function on first use, and calls it.
-pub fn call(thread: &mut Thread, method: MethodRef, arguments: Arguments) -> Result<u64> {
-    let function = match method.state().native.foreign.load(Acquire) {
-        0 => lookup::link(thread, method)?,
-        function => function,
+/// Each argument that finds no register takes one word of the stack.
+fn lay_out(method: MethodRef) -> Layout {
+    let (mut integers, mut floats) = (LEADING..INTEGER_ARGUMENTS, INTEGER_ARGUMENTS..REGISTERS);
+    let (mut slots, mut stack_words) = (u16::from(!method.is_static()), 0);
+    let place = |kind: Kind| {
+        let register = if is_float(kind) { floats.next() } else { integers.next() };
+        let word = register.unwrap_or(REGISTERS + stack_words) as u16;
+        stack_words += usize::from(register.is_none());
+        slots += kind.slots();
+        Parameter { kind, slot: slots - kind.slots(), word }
     };
-    let (result_kind, argument_kinds) = kinds(method);
-    let mut placed = Placed::default();
-    placed.push(false, Env::of(thread).bits());
-    if method.is_static() {
-        placed.push(false, Ref::from(Some(method.holder().mirror())).bits());
+    let parameters: Box<[_]> = method.argument_kinds().skip(usize::from(!method.is_static())).map(place).collect();
+    // A register that the function ignores gets the first slot, which every frame has.
+    let in_word = |word| {
+        let unused = Parameter { kind: Kind::Int, slot: 0, word: 0 };
+        parameters.iter().copied().find(|it| usize::from(it.word) == word).unwrap_or(unused)
+    };
+    Layout {
+        method,
+        function: &method.state().native.foreign,
+        class: method.is_static().then(|| method.holder().mirror()),
+        result: method.return_kind(),
+        integers: std::array::from_fn(|index| in_word(LEADING + index)),
+        floats: std::array::from_fn(|index| in_word(INTEGER_ARGUMENTS + index).slot),
+        parameters,
+        stack_words,
     }
-    let mut index = 0;
-    for &kind in argument_kinds {
-        let slot = &arguments[index];
-        let bits =
-            if kind == Kind::Reference { Ref::from(Handle::of_root(slot)).bits() } else { slot.load(Relaxed) as u64 };
-        placed.push(is_float(kind), bits);
-        index += if matches!(kind, Kind::Long | Kind::Double) { 2 } else { 1 };
+}
+
+/// What runs a native method that is not built in.
+pub fn implementation(method: MethodRef) -> Implementation {
+    Implementation::Foreign(caller(layout(method)), layout(method))
+}
+
+fn caller(layout: &Layout) -> ForeignCall {
+    let floats = layout.parameters.iter().filter(|it| is_float(it.kind)).count();
+    match (layout.parameters.len() - floats, floats, is_float(layout.result)) {
+        (0..=1, 0, false) => quick::<1, 0, u64>,
+        (2, 0, false) => quick::<2, 0, u64>,
+        (..=QUICK_INTEGERS, 0, false) => quick::<QUICK_INTEGERS, 0, u64>,
+        (0..=1, ..=QUICK_FLOATS, false) => quick::<1, QUICK_FLOATS, u64>,
+        (0..=1, ..=QUICK_FLOATS, true) => quick::<1, QUICK_FLOATS, f64>,
+        (..=QUICK_INTEGERS, ..=QUICK_FLOATS, false) => quick::<QUICK_INTEGERS, QUICK_FLOATS, u64>,
+        (..=QUICK_INTEGERS, ..=QUICK_FLOATS, true) => quick::<QUICK_INTEGERS, QUICK_FLOATS, f64>,
+        _ if layout.stack_words <= FEW_STACK_WORDS => general::<{ REGISTERS + FEW_STACK_WORDS }>,
+        _ => general::<{ REGISTERS + MAX_ARGUMENT_SLOTS }>,
     }
-    // SAFETY: the library promises that the function takes what the method's descriptor says.
-    let result = leave_vm(thread, || unsafe { call_c(function, &placed.integers, &placed.floats, &placed.stack) });
-    if thread.has_exception() {
-        return Err(Thrown);
+}
+
+/// The slots of the native method's frame, which start with its arguments.
+#[derive(Clone, Copy)]
+struct Slots(*mut u64);
+
+impl Slots {
+    #[inline(always)]
+    fn slot(self, index: u16) -> &'static AtomicUsize {
+        // SAFETY: a layout names only slots of its method's frame, which outlives the call.
+        unsafe { AtomicUsize::from_ptr(self.0.add(index.into()).cast()) }
     }
-    let bits = if is_float(result_kind) { result.float_bits } else { result.integer };
-    // SAFETY: and that it returns what the descriptor says.
-    Ok(Value::to_slot(unsafe { value_of(thread, result_kind, bits) }))
+
+    #[inline(always)]
+    fn argument(self, parameter: Parameter) -> u64 {
+        let slot = self.slot(parameter.slot);
+        if parameter.kind == Kind::Reference { Ref::from(Handle::of_root(slot)).bits() } else { slot.load(Relaxed) as u64 }
+    }
+
+    #[inline(always)]
+    fn receiver(self, layout: &Layout) -> u64 {
+        layout.class.map_or(self.0 as u64, |class| Ref::from(Some(class)).bits())
+    }
+}
+
+/// For at most `INTEGERS` and `FLOATS` arguments of each sort, and a result in the register of `R`.
+unsafe extern "C" fn quick<const INTEGERS: usize, const FLOATS: usize, R: Register>(
+    data: &'static ThreadData,
+    slots: *mut u64,
+    layout: &Layout,
+) -> Completion {
+    let function = layout.function.load(Acquire);
+    if function == 0 {
+        // SAFETY: the caller's promise.
+        return unsafe { link_and_call(data, slots, layout) };
+    }
+    let (slots, env) = (Slots(slots), Env::of(data));
+    let receiver = slots.receiver(layout);
+    let [a, b, c, d] = std::array::from_fn(|at| if at < INTEGERS { slots.argument(layout.integers[at]) } else { 0 });
+    let float = |at: usize| f64::from_bits(slots.slot(layout.floats[at]).load(Relaxed) as u64);
+    // SAFETY: the library promises that the function takes what the descriptor says. C ignores surplus registers, and
+    // looks for a `float` in the low half of its own.
+    unsafe {
+        run(data, layout, || {
+            type Integers<R> = extern "C" fn(Env, u64, u64, u64, u64, u64) -> R;
+            type Mixed<R> = extern "C" fn(Env, u64, u64, u64, u64, u64, f64, f64, f64) -> R;
+            match FLOATS {
+                0 => transmute::<usize, Integers<R>>(function)(env, receiver, a, b, c, d),
+                _ => transmute::<usize, Mixed<R>>(function)(env, receiver, a, b, c, d, float(0), float(1), float(2)),
+            }
+            .bits()
+        })
+    }
+}
+
+/// For any arguments that fit in `WORDS`.
+unsafe extern "C" fn general<const WORDS: usize>(data: &'static ThreadData, slots: *mut u64, layout: &Layout) -> Completion {
+    let function = layout.function.load(Acquire);
+    if function == 0 {
+        // SAFETY: the caller's promise.
+        return unsafe { link_and_call(data, slots, layout) };
+    }
+    let (slots, mut words) = (Slots(slots), [0; WORDS]);
+    (words[0], words[1]) = (Env::of(data).bits(), slots.receiver(layout));
+    layout.parameters.iter().for_each(|&it| words[usize::from(it.word)] = slots.argument(it));
+    let (integers, rest) = words.split_first_chunk().expect("the registers come first");
+    let (floats, stack) = rest.split_first_chunk().expect("the registers come first");
+    // SAFETY: the library promises that the function takes what the descriptor says.
+    unsafe {
+        run(data, layout, || {
+            let result = call_c(function, integers, floats, &stack[..layout.stack_words]);
+            if is_float(layout.result) { result.float_bits } else { result.integer }
+        })
+    }
+}
+
+/// Finds the C function, on first use.
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn link_and_call(data: &'static ThreadData, slots: *mut u64, layout: &Layout) -> Completion {
+    let linked = tubruk_vm::exec::enter(data, |thread| lookup::link(thread, layout.method).map(|()| 0));
+    // SAFETY: the caller's promise.
+    if linked.thrown != 0 { linked } else { unsafe { caller(layout)(data, slots, layout) } }
+}
+
+/// Runs `call` outside the VM.
+///
+/// # Safety
+/// Generated code must have passed `data`, and `call` must give a result of the layout's kind.
+#[inline(always)]
+unsafe fn run(data: &'static ThreadData, layout: &Layout, call: impl FnOnce() -> u64) -> Completion {
+    // SAFETY: generated code passes the current thread, and was itself called with it borrowed.
+    let mut thread = unsafe { Thread::from_data(data) };
+    thread.suspend();
+    let bits = call();
+    // SAFETY: the caller's promise.
+    unsafe {
+        if thread.try_resume() && !thread.has_exception() && thread.try_drop_locals() {
+            Completion { value: slot_of(&thread, layout.result, bits), thrown: 0 }
+        } else {
+            finish_slowly(data, layout, bits)
+        }
+    }
+}
+
+/// # Safety
+/// As for [`run`], whose call has given `bits`.
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn finish_slowly(data: &'static ThreadData, layout: &Layout, bits: u64) -> Completion {
+    // SAFETY: as in `run`.
+    let mut thread = unsafe { Thread::from_data(data) };
+    thread.resume();
+    while !thread.try_drop_locals() {
+        thread.pop_local_frame();
+    }
+    // SAFETY: the caller's promise. Nothing has reused the slots of the local references.
+    if thread.has_exception() { THROWN } else { Completion { value: unsafe { slot_of(&thread, layout.result, bits) }, thrown: 0 } }
 }

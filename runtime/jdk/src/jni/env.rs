@@ -1,14 +1,12 @@
 //! What C code holds (its `JNIEnv*`, references and strings), and the way from C back into the VM.
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_char};
-use std::mem::{ManuallyDrop, offset_of};
+use std::mem::offset_of;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use jni_sys::{JNI_ERR, JNI_OK};
 use tubruk_classfile::{Kind, Mutf8};
-use tubruk_vm::thread::HandleMark;
-use tubruk_vm::{Class, ClassRef, Handle, Result, Thread, ThreadData, Value, errors};
+use tubruk_vm::{Class, ClassRef, Handle, Result, Thread, ThreadData, Thrown, Value, errors};
 
 /// A `jobject`: null, or a root slot. The slot of a weak or deleted reference may hold null.
 #[derive(Clone, Copy, Default)]
@@ -57,10 +55,22 @@ impl Ref {
         errors::non_null(thread, object)
     }
 
+    /// As [`Ref::object`] with no new handle, for use before anything is collected.
+    #[inline(always)]
+    pub fn borrowed(self, thread: &mut Thread) -> Result<Handle> {
+        let object = self.0.filter(|_| self.address(thread) != 0).and_then(Handle::of_root);
+        errors::non_null(thread, object)
+    }
+
+    #[inline(always)]
+    pub fn borrowed_instance(self, thread: &mut Thread, class: ClassRef) -> Result<Handle> {
+        let object = self.borrowed(thread)?;
+        if object.is_instance_of(class) { Ok(object) } else { errors::class_cast(thread, object.class(), class) }
+    }
+
     #[inline]
     pub fn instance_of(self, thread: &mut Thread, class: ClassRef) -> Result<Handle> {
-        let object = self.object(thread)?;
-        if object.is_instance_of(class) { Ok(object) } else { errors::class_cast(thread, object.class(), class) }
+        self.borrowed_instance(thread, class).map(|object| thread.local(object))
     }
 
     #[inline]
@@ -88,6 +98,22 @@ pub unsafe fn value_of(thread: &Thread, kind: Kind, bits: u64) -> Value {
             Ref::from_bits(bits).get(thread).into()
         } else {
             Value::from_slot(thread, kind, bits)
+        }
+    }
+}
+
+/// As [`value_of`], as the bits of an argument or a result.
+///
+/// # Safety
+/// As for [`value_of`].
+#[inline(always)]
+pub unsafe fn slot_of(thread: &Thread, kind: Kind, bits: u64) -> u64 {
+    // SAFETY: as in `value_of`.
+    unsafe {
+        match kind {
+            Kind::Reference => Ref::from_bits(bits).address(thread) as u64,
+            Kind::Boolean | Kind::Byte | Kind::Char | Kind::Short => Value::from_slot(thread, kind, bits).to_slot(),
+            _ => bits,
         }
     }
 }
@@ -145,58 +171,14 @@ pub fn answer(question: IsCopy, is_copy: bool) {
     }
 }
 
-/// The state of one native method's call, or of a thread that C code attached.
-#[derive(Default)]
-pub struct Activation {
-    /// The local references of the newest local frame start here.
-    pub floor: HandleMark,
-    /// What `PushLocalFrame` has covered.
-    pub outer: Option<Box<Activation>>,
-}
-
-thread_local! {
-    // It has no destructor, because C code may detach a thread from a destructor of its own.
-    static ACTIVATION: ManuallyDrop<Cell<Option<Activation>>> = const { ManuallyDrop::new(Cell::new(None)) };
-}
-
-impl Activation {
-    #[inline]
-    pub fn new(thread: &Thread) -> Self {
-        Self { floor: thread.handle_mark(), outer: None }
-    }
-
-    #[inline]
-    pub fn swap(new: Option<Self>) -> Option<Self> {
-        ACTIVATION.with(|current| current.replace(new))
-    }
-
-    /// The current one, if C code reached this thread by way of JNI. Else a new one.
-    pub fn with<R>(thread: &mut Thread, action: impl FnOnce(&mut Thread, &mut Self) -> R) -> R {
-        let mut current = Self::swap(None).unwrap_or_else(|| Self::new(thread));
-        let result = action(thread, &mut current);
-        Self::swap(Some(current));
-        result
-    }
-}
-
-/// Runs C code that may use JNI.
-#[inline]
-pub fn leave_vm<R>(thread: &mut Thread, action: impl FnOnce() -> R) -> R {
-    let outer = Activation::swap(Some(Activation::new(thread)));
-    let result = thread.blocking(action);
-    Activation::swap(outer);
-    result
-}
-
 /// A `JNIEnv*`. It belongs to the current thread, which is in C code.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Env(*const Cell<usize>);
+pub struct Env(*const usize);
 
 impl Env {
     #[inline]
     pub fn of(thread: &ThreadData) -> Self {
-        thread.jni_functions.set(super::table::address());
         Self(&thread.jni_functions)
     }
 
@@ -223,7 +205,7 @@ impl Env {
     }
 
     /// Runs `action` in the VM. Its local handles become local references.
-    #[inline]
+    #[inline(always)]
     pub fn running<R>(self, action: impl FnOnce(&mut Thread) -> R) -> R {
         // SAFETY: any other `Thread` is borrowed by the call that left for C.
         let mut thread = unsafe { Thread::from_data(self.data()) };
@@ -233,8 +215,18 @@ impl Env {
         result
     }
 
+    /// Tries `action`, which neither throws, collects nor makes handles. It needs no frame, where [`Env::run`] does.
+    #[inline(always)]
+    pub fn quickly<R>(self, action: impl FnOnce(&Thread) -> Option<R>) -> Option<R> {
+        // SAFETY: as in `running`.
+        let mut thread = unsafe { Thread::from_data(self.data()) };
+        let result = thread.try_resume().then(|| action(&thread)).flatten();
+        thread.suspend();
+        result
+    }
+
     /// Runs `action`, and gives zero or null if it throws.
-    #[inline]
+    #[inline(always)]
     pub fn run<R: Default>(self, action: impl FnOnce(&mut Thread) -> Result<R>) -> R {
         self.running(|thread| isolated(thread, action).unwrap_or_default())
     }
@@ -244,11 +236,21 @@ impl Env {
     }
 
     /// As [`Env::run`]. An object is returned as a new local reference.
-    #[inline]
+    #[inline(always)]
     pub fn value<R: Register>(self, action: impl FnOnce(&mut Thread) -> Result<Value>) -> R {
+        let flatten = |value: Value| (value.to_slot(), matches!(value, Value::Reference(_)));
+        // SAFETY: the address comes from a handle.
+        unsafe { self.slot(|thread| action(thread).map(flatten)) }
+    }
+
+    /// As [`Env::value`], for the bits of a result and whether they are a reference.
+    ///
+    /// # Safety
+    /// A reference must be zero or an object's present address.
+    #[inline(always)]
+    pub unsafe fn slot<R: Register>(self, action: impl FnOnce(&mut Thread) -> Result<(u64, bool)>) -> R {
         self.running(|thread| {
-            let flatten = |value: Value| (value.to_slot(), matches!(value, Value::Reference(_)));
-            let (bits, is_object) = isolated(thread, |thread| action(thread).map(flatten)).unwrap_or_default();
+            let (bits, is_object) = isolated(thread, action).unwrap_or_default();
             // SAFETY: nothing has been collected since the address was read.
             R::from_bits(if is_object { Ref::from(unsafe { thread.adopt(bits as usize) }).bits() } else { bits })
         })
@@ -263,11 +265,18 @@ impl Env {
 }
 
 /// Runs `action` in a scope of its own. An exception that is pending waits outside, and stays unless `action` throws.
-#[inline]
+#[inline(always)]
 fn isolated<R>(thread: &mut Thread, action: impl FnOnce(&mut Thread) -> Result<R>) -> Result<R> {
-    thread.scope(|thread| {
-        let pending = thread.exception();
-        thread.head.exception.set(0);
-        action(thread).inspect(|_| thread.head.exception.set(Handle::address_of(pending)))
-    })
+    #[cold]
+    fn set_aside(thread: &Thread) -> Handle {
+        thread.catch(Thrown)
+    }
+    let mark = thread.handle_mark();
+    let pending = thread.has_exception().then(|| set_aside(thread));
+    let result = action(thread);
+    if let (Some(pending), Ok(_)) = (pending, &result) {
+        thread.throw(pending);
+    }
+    thread.release_handles(mark);
+    result
 }

@@ -2,6 +2,7 @@
 
 use tubruk_classfile::Kind;
 use tubruk_vm::class::Signature;
+use tubruk_vm::object::Primitive;
 use tubruk_vm::resolve::member::find_field;
 use tubruk_vm::{FieldRef, Handle, Result, Thread, errors};
 
@@ -26,14 +27,33 @@ pub extern "C" fn field_id<const STATIC: bool>(env: Env, class: Ref, name: Text,
 }
 
 /// The field, and the object that has it.
-#[inline]
+#[inline(always)]
 fn locate(thread: &mut Thread, target: Ref, field: FieldId) -> Result<(FieldRef, Handle)> {
     let field = errors::non_null(thread, field)?;
-    Ok((field, if field.is_static() { field.holder().mirror() } else { target.instance_of(thread, field.holder())? }))
+    Ok((field, if field.is_static() { field.holder().mirror() } else { target.borrowed_instance(thread, field.holder())? }))
 }
 
 pub extern "C" fn get<R: Register>(env: Env, target: Ref, field: FieldId) -> R {
     env.value(|thread| locate(thread, target, field).map(|(field, object)| field.get(thread, object)))
+}
+
+/// As [`get`], for the usual case: an instance field of type `T`, whose descriptor is `LETTER`, that is not volatile.
+pub extern "C" fn get_plain<T: Primitive, const LETTER: u8>(env: Env, target: Ref, field: FieldId) -> T {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn otherwise<T: Primitive>(env: Env, target: Ref, field: FieldId) -> T {
+        let bits: u64 = get(env, target, field);
+        // SAFETY: any bits make a primitive, and the low ones come first.
+        unsafe { std::mem::transmute_copy(&bits) }
+    }
+    let kind = const { Kind::from_letter(LETTER).unwrap() };
+    let plain = env.quickly(|_| {
+        let field = field.filter(|field| field.kind == kind && !field.is_static() && !field.is_volatile())?;
+        let object = target.0.and_then(Handle::of_root).filter(|object| object.class().displays(field.holder()))?;
+        // SAFETY: the object has the field, which is of this type.
+        Some(unsafe { object.read(field.offset as usize) })
+    });
+    plain.unwrap_or_else(|| otherwise(env, target, field))
 }
 
 pub unsafe extern "C" fn set<R: Register>(env: Env, target: Ref, field: FieldId, value: R) {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use jni_sys::*;
 use tubruk_vm::{Thread, ThreadData, exec};
 
-use super::env::{Activation, Env, Ref, Text};
+use super::env::{Env, Ref, Text};
 use crate::threads;
 
 const VERSIONS: [i32; 11] = [
@@ -88,7 +88,6 @@ extern "C" fn attach<const DAEMON: bool>(vm: Vm, result: &mut u64, attachment: O
             thread.detach();
             return JNI_ERR;
         }
-        Activation::swap(Some(Activation::new(&thread)));
         thread.suspend();
     }
     get_env(vm, result, version())
@@ -103,7 +102,6 @@ extern "C" fn detach(_: Vm) -> i32 {
     let mut thread = unsafe { Thread::from_data(env.data()) };
     thread.resume();
     threads::finish(&mut thread);
-    Activation::swap(None);
     thread.detach();
     JNI_OK
 }

@@ -30,12 +30,13 @@ pub fn start(thread: &mut Thread) -> Result<()> {
 }
 
 #[cold]
-pub(super) fn link(thread: &mut Thread, method: MethodRef) -> Result<usize> {
+pub(super) fn link(thread: &mut Thread, method: MethodRef) -> Result<()> {
     let Some(function) = find(thread, method)? else {
         return errors::UNSATISFIED_LINK.throw(thread, format_args!("'{method}'"));
     };
-    let registered = method.state().native.foreign.compare_exchange(0, function, AcqRel, Acquire).err();
-    Ok(registered.unwrap_or(function))
+    // A function that was registered meanwhile stays.
+    let _ = method.state().native.foreign.compare_exchange(0, function, AcqRel, Acquire);
+    Ok(())
 }
 
 fn find(thread: &mut Thread, method: MethodRef) -> Result<Option<usize>> {

@@ -2,15 +2,15 @@
 
 use std::marker::PhantomData;
 
-use smallvec::SmallVec;
 use tubruk_classfile::{Kind, Mutf8};
 use tubruk_vm::class::{Selection, Signature};
+use tubruk_vm::native::Parameter;
 use tubruk_vm::object::allocate;
 use tubruk_vm::resolve::member::find_method;
-use tubruk_vm::{ClassRef, Method, MethodRef, Result, Thread, Value, errors};
+use tubruk_vm::{ClassRef, Handle, Method, MethodRef, Result, Thread, errors, exec};
 
-use super::downcall::{is_float, kinds};
-use super::env::{Env, Ref, Register, Text, value_of};
+use super::downcall::{is_float, layout};
+use super::env::{Env, Ref, Register, Text, slot_of};
 use super::variadic::{VaList, Variadic};
 
 pub type MethodId = Option<MethodRef>;
@@ -77,33 +77,40 @@ pub mod mode {
     pub const CONSTRUCT: u8 = 3;
 }
 
+/// Gives the result's bits, and whether they are a reference.
+#[inline(always)]
 unsafe fn invoke(
     thread: &mut Thread,
     mode: u8,
     target: Ref,
     method: MethodId,
     mut source: impl Source,
-) -> Result<Value> {
+) -> Result<(u64, bool)> {
     let method = errors::non_null(thread, method)?;
     thread.keep(method.holder());
-    let mut arguments = SmallVec::<[Value; 8]>::new();
-    if !method.is_static() {
-        let receiver = match mode {
-            mode::CONSTRUCT => target.class(thread).and_then(|class| allocate::checked_instance(thread, class))?,
-            _ if method.holder().is_interface() => target.object(thread)?,
-            _ => target.instance_of(thread, method.holder())?,
-        };
-        arguments.push(receiver.into());
+    let receiver = match mode {
+        _ if method.is_static() => method.holder().initialize(thread).map(|()| None)?,
+        mode::CONSTRUCT => Some(target.class(thread).and_then(|class| allocate::checked_instance(thread, class))?),
+        _ if method.holder().is_interface() => Some(target.borrowed(thread)?),
+        _ => Some(target.borrowed_instance(thread, method.holder())?),
+    };
+    let callee = match receiver.map(Handle::class).filter(|_| mode == mode::VIRTUAL) {
+        Some(class) => class.dispatch(method).map_or_else(|| errors::not_implemented(thread, class, method.holder()), Ok)?,
+        None => method,
+    };
+    let (layout, slots) = (layout(method), &thread.data().head.arguments);
+    slots[0].set(Handle::address_of(receiver) as u64);
+    for &Parameter { kind, slot, .. } in &layout.parameters {
+        // SAFETY: C code passes what the method takes.
+        slots[usize::from(slot)].set(unsafe { slot_of(thread, kind, source.next(kind)) });
     }
-    let parameters = &kinds(method).1[arguments.len()..];
-    // SAFETY: C code passes what the method takes.
-    arguments.extend(parameters.iter().map(|&kind| unsafe { value_of(thread, kind, source.next(kind)) }));
-    match mode {
-        _ if method.is_static() => method.dispatch(thread, &arguments),
-        mode::VIRTUAL => method.dispatch(thread, &arguments),
-        mode::CONSTRUCT => method.invoke(thread, &arguments).map(|_| arguments[0]),
-        _ => method.invoke(thread, &arguments),
-    }
+    // SAFETY: those are the arguments, and nothing has moved since they were read.
+    let result = unsafe { exec::call_in_place(thread, callee) }?;
+    Ok(match mode {
+        mode::CONSTRUCT => (Handle::address_of(receiver) as u64, true),
+        _ if layout.result == Kind::Void => (0, false),
+        _ => (result, layout.result == Kind::Reference),
+    })
 }
 
 /// The calls in one [`mode`] whose result comes back in `R`.
@@ -112,12 +119,12 @@ pub struct Call<R, const MODE: u8>(PhantomData<R>);
 impl<R: Register, const MODE: u8> Call<R, MODE> {
     pub unsafe extern "C" fn with_array(env: Env, target: Ref, method: MethodId, array: *const u64) -> R {
         // SAFETY: the caller's promise.
-        env.value(|thread| unsafe { invoke(thread, MODE, target, method, array) })
+        unsafe { env.slot(|thread| invoke(thread, MODE, target, method, array)) }
     }
 
     pub unsafe extern "C" fn with_list(env: Env, target: Ref, method: MethodId, list: &VaList) -> R {
         // SAFETY: the caller's promise.
-        env.value(|thread| unsafe { invoke(thread, MODE, target, method, list.clone()) })
+        unsafe { env.slot(|thread| invoke(thread, MODE, target, method, list.clone())) }
     }
 
     pub unsafe extern "C" fn with_class_and_array(

@@ -18,5 +18,6 @@ mod strings;
 mod table;
 pub(crate) mod variadic;
 
-pub use downcall::call;
+pub use downcall::implementation;
 pub use lookup::start;
+pub use table::publish;

@@ -4,7 +4,7 @@ use jni_sys::{JNI_ERR, JNI_OK, jobjectRefType};
 use tubruk_vm::Handle;
 use tubruk_vm::gc::{Global, Strength};
 
-use super::env::{Activation, Env, Ref};
+use super::env::{Env, Ref};
 
 /// The most that HotSpot grants. Local references are not limited by it.
 const MAX_CAPACITY: i32 = 1 << 16;
@@ -16,12 +16,7 @@ pub extern "C" fn ensure_capacity(_: Env, capacity: i32) -> i32 {
 pub extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
     let status = ensure_capacity(env, capacity);
     if status == JNI_OK {
-        env.running(|thread| {
-            Activation::with(thread, |thread, current| {
-                let outer = std::mem::replace(current, Activation::new(thread));
-                current.outer = Some(Box::new(outer));
-            })
-        });
+        env.running(|thread| thread.push_local_frame());
     }
     status
 }
@@ -29,11 +24,7 @@ pub extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
 pub extern "C" fn pop_frame(env: Env, result: Ref) -> Ref {
     env.running(|thread| {
         let result = result.address(thread);
-        Activation::with(thread, |thread, current| {
-            if let Some(outer) = current.outer.take() {
-                thread.release_handles(std::mem::replace(current, *outer).floor);
-            }
-        });
+        thread.pop_local_frame();
         // SAFETY: nothing has been collected since the address was read.
         unsafe { thread.adopt(result) }.into()
     })
@@ -46,7 +37,7 @@ pub extern "C" fn new_local(env: Env, object: Ref) -> Ref {
 pub extern "C" fn delete_local(env: Env, object: Ref) {
     env.running(|thread| {
         if let Some(handle) = object.0.and_then(Handle::of_root) {
-            Activation::with(thread, |thread, current| thread.delete_local(handle, current.floor));
+            thread.delete_local(handle);
         }
     })
 }

@@ -1,16 +1,19 @@
 //! Strings. C code always gets a copy of the text.
 
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use tubruk_classfile::Mutf8;
 use tubruk_vm::object::string;
 use tubruk_vm::{Handle, Result, Thread, errors, known};
 
-use super::arrays::c_buffer;
+use super::arrays::{c_buffer, out_of_c_memory};
 use super::env::{Env, IsCopy, Ref, Text, answer};
 
+/// The handle is for use before anything is collected.
+#[inline]
 fn string_of(thread: &mut Thread, text: Ref) -> Result<Handle> {
-    text.instance_of(thread, known::STRING.loaded())
+    text.borrowed_instance(thread, known::STRING.loaded())
 }
 
 pub unsafe extern "C" fn new(env: Env, units: *const u16, length: i32) -> Ref {
@@ -71,11 +74,15 @@ pub extern "C" fn chars(env: Env, text: Ref, is_copy: IsCopy) -> *mut u16 {
 
 pub extern "C" fn utf_chars(env: Env, text: Ref, is_copy: IsCopy) -> *mut u8 {
     env.run(|thread| {
-        let Some(text) = text.get(thread) else { return Ok(std::ptr::null_mut()) };
-        let text = string_of(thread, Some(text).into()).map(|text| string::to_mutf8(thread, text))?;
-        let buffer = c_buffer(thread, text.len() + 1)?;
-        // SAFETY: the buffer has that size.
-        unsafe { fill_utf(buffer, &text) };
+        if text.address(thread) == 0 {
+            return Ok(std::ptr::null_mut());
+        }
+        let text = string_of(thread, text)?;
+        let copy = string::with_mutf8(thread, text, |text| {
+            // SAFETY: a buffer of this size has room for the text and the terminator.
+            unsafe { NonNull::new(libc::malloc(text.len() + 1).cast()).inspect(|it| fill_utf(it.as_ptr(), text)) }
+        });
+        let buffer = copy.map_or_else(|| out_of_c_memory(thread), |buffer| Ok(buffer.as_ptr()))?;
         answer(is_copy, true);
         Ok(buffer)
     })

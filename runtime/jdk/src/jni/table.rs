@@ -21,9 +21,9 @@ struct Table([usize; size_of::<Interface>() / size_of::<usize>()]);
 
 static TABLE: LazyLock<Table> = LazyLock::new(Table::new);
 
-#[inline]
-pub fn address() -> usize {
-    TABLE.0.as_ptr() as usize
+/// Gives the table to the threads to come.
+pub fn publish() {
+    tubruk_vm::native::JNI_FUNCTIONS.store(TABLE.0.as_ptr() as usize, std::sync::atomic::Ordering::Relaxed);
 }
 
 /// Sets the entries from `Name`, or from `Name + distance`, onwards.
@@ -44,6 +44,11 @@ impl Table {
             DOUBLE => table.put_type::<f64>(position),
             _ => table.put_type::<u64>(position),
         });
+        put! { table;
+            GetBooleanField = fields::get_plain::<u8, b'Z'>, fields::get_plain::<i8, b'B'>, fields::get_plain::<u16, b'C'>,
+                fields::get_plain::<i16, b'S'>, fields::get_plain::<i32, b'I'>, fields::get_plain::<i64, b'J'>,
+                fields::get_plain::<f32, b'F'>, fields::get_plain::<f64, b'D'>;
+        }
         for position in 0..PRIMITIVE_TYPES {
             put! { table;
                 GetBooleanArrayElements + position = arrays::elements;

@@ -14,7 +14,7 @@ mod thread;
 mod unsafe_access;
 
 use tubruk_vm::MethodRef;
-use tubruk_vm::native::NativeFunction;
+use tubruk_vm::native::{Implementation, NativeFunction};
 
 type Table = fn(class: &str, name: &str, descriptor: &str) -> Option<NativeFunction>;
 
@@ -42,6 +42,6 @@ pub fn find_builtin(method: MethodRef) -> Option<NativeFunction> {
     TABLES.iter().find_map(|table| table(class, name, descriptor))
 }
 
-pub fn bind(method: MethodRef) -> NativeFunction {
-    find_builtin(method).unwrap_or(crate::jni::call)
+pub fn bind(method: MethodRef) -> Implementation {
+    find_builtin(method).map_or_else(|| crate::jni::implementation(method), Implementation::Builtin)
 }

@@ -285,6 +285,10 @@ impl Oracle<'static> for VmOracle<'_> {
         self.object_id(self.symbols.classes[class].mirror())
     }
 
+    fn stand_in(&mut self, fault: tubruk_abi::Fault) -> Option<ObjectId> {
+        tubruk_vm::errors::stand_in(fault).map(|exception| self.object_id(exception))
+    }
+
     fn mirrored(&mut self, object: ObjectId) -> Option<ClassId> {
         let object = self.symbols.objects[object];
         (object.class().head.shape.kind == ShapeKind::Mirror).then(|| self.class_id(Class::of_mirror(object)))

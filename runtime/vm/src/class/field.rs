@@ -102,6 +102,7 @@ impl Field {
         if self.is_static() { object.is(self.holder().mirror()) } else { object.is_instance_of(self.holder()) }
     }
 
+    #[inline]
     pub fn get(&self, thread: &Thread, object: Handle) -> Value {
         assert!(self.is_in(object));
         self.order();
@@ -112,6 +113,7 @@ impl Field {
     }
 
     /// The caller has checked the value's type.
+    #[inline]
     pub fn set(&self, object: Handle, value: Value) {
         assert!(self.is_in(object));
         self.order();

@@ -113,6 +113,8 @@ pub struct Method {
     pub(crate) origin: Origin,
     /// The method is `<init>` or `<clinit>`. Reading a name misses the cache several times.
     is_initializer: bool,
+    /// The bits of its [`backtrace::Traits`](crate::backtrace::Traits), or zero before a stack walk has met it.
+    pub(crate) trace_traits: AtomicU8,
     state: OnceLock<Box<MethodState>>,
 }
 
@@ -155,7 +157,8 @@ impl Method {
 
     fn from_parts(head: MethodHead, hash: u32, index: u16, flags: u16, origin: Origin) -> Self {
         let (slot, annotations) = (AtomicU32::new(0), AtomicU8::new(0));
-        Self { head, hash, index, flags, slot, annotations, origin, is_initializer: false, state: OnceLock::new() }
+        let (trace_traits, state) = (AtomicU8::new(0), OnceLock::new());
+        Self { head, hash, index, flags, slot, annotations, origin, is_initializer: false, trace_traits, state }
     }
 
     /// # Safety
@@ -214,7 +217,10 @@ impl Method {
     }
 
     pub fn return_kind(&self) -> Kind {
-        MethodDescriptor::new(self.descriptor()).return_type().kind
+        match *self.descriptor().as_bytes() {
+            [.., b')', letter] if letter != b';' => Kind::from_letter(letter).unwrap_or(Kind::Void),
+            _ => Kind::Reference,
+        }
     }
 
     /// The kinds of the arguments, the receiver included.

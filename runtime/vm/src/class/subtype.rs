@@ -84,9 +84,15 @@ impl Class {
 
     #[inline]
     pub fn is_subtype_of(&self, target: &Class) -> bool {
+        self.displays(target) || target.head.subtype_test != SubtypeTest::Display && self.search_supertypes(target)
+    }
+
+    /// The quick part of a subtype test, which misses interfaces and deep classes.
+    #[inline]
+    pub fn displays(&self, target: &Class) -> bool {
         // SAFETY: a display offset lies within every class head.
         let word = unsafe { *((self.word() + target.head.display_offset) as usize as *const u32) };
-        word == target.word() || target.head.subtype_test != SubtypeTest::Display && self.search_supertypes(target)
+        word == target.word()
     }
 
     fn search_supertypes(&self, target: &Class) -> bool {

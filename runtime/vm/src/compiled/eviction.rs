@@ -93,7 +93,7 @@ fn evict(world: &World, size: usize) -> bool {
 /// Whether losing its code for this cause makes a method wait longer for the next.
 pub(super) fn counts_against(method: MethodRef, cause: Cause) -> bool {
     match cause {
-        Cause::ArenaClosed => false,
+        Cause::ArenaClosed | Cause::StackOverflow => false,
         Cause::Evicted => method.state().compiled.discards() < MAX_BACKOFF,
         _ => true,
     }

@@ -31,6 +31,8 @@ pub enum Cause {
     CallSiteChanged,
     /// It may have checked an arena ahead of a loop, and an arena has closed.
     ArenaClosed,
+    /// Its frame has used the reserved part of the stack, and must throw when that method returns.
+    StackOverflow,
     /// An object or a class that it names is gone.
     Collected,
     /// The code cache was full.

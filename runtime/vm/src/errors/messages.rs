@@ -1,5 +1,7 @@
 //! Exceptions whose messages describe classes, worded as HotSpot words them.
 
+use std::fmt::{self, Display, Write};
+
 use tubruk_classfile::access;
 
 use crate::{Class, Result, Thread};
@@ -14,12 +16,19 @@ pub fn kind_of(class: &Class) -> &'static str {
     }
 }
 
-fn place(thread: &Thread, class: &Class) -> String {
-    let module = class.module();
-    let is_jdk = module.location.get().is_none_or(|location| location.starts_with("jrt:/"));
-    let version = module.version.get().filter(|_| !is_jdk).map_or_else(String::new, |version| format!("@{version}"));
-    let name = module.name.as_ref().map_or_else(|| "unnamed module".into(), |name| format!("module {name}{version}"));
-    format!("{name} of loader {}", class.loader.describe(thread))
+fn place(thread: &Thread, class: &Class) -> impl Display {
+    fmt::from_fn(|text| {
+        let module = class.module();
+        match &module.name {
+            Some(name) => write!(text, "module {name}")?,
+            None => return write!(text, "unnamed module of loader {}", class.loader.describe(thread)),
+        }
+        let is_jdk = module.location.get().is_none_or(|location| location.starts_with("jrt:/"));
+        if let Some(version) = module.version.get().filter(|_| !is_jdk) {
+            write!(text, "@{version}")?;
+        }
+        write!(text, " of loader {}", class.loader.describe(thread))
+    })
 }
 
 /// Says which module and loader a class is in.
@@ -28,13 +37,16 @@ pub fn locate(thread: &Thread, class: &Class) -> String {
 }
 
 pub fn locate_both(thread: &Thread, one: &Class, other: &Class) -> String {
-    if one.module() == other.module() {
-        format!("{one} and {other} are in {}", place(thread, one))
+    let mut text = String::with_capacity(super::USUAL_MESSAGE_SIZE);
+    let _ = if one.module() == other.module() {
+        write!(text, "{one} and {other} are in {}", place(thread, one))
     } else {
-        format!("{}; {}", locate(thread, one), locate(thread, other))
-    }
+        write!(text, "{one} is in {}; {other} is in {}", place(thread, one), place(thread, other))
+    };
+    text
 }
 
+#[cold]
 pub fn class_cast<T>(thread: &mut Thread, class: &Class, target: &Class) -> Result<T> {
     let places = locate_both(thread, class, target);
     super::CLASS_CAST.throw(thread, format_args!("class {class} cannot be cast to class {target} ({places})"))

@@ -3,17 +3,22 @@
 mod messages;
 mod preallocated;
 mod saved;
+mod stand_ins;
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
 pub use messages::{class_cast, kind_of, locate, locate_both, not_implemented};
 pub(crate) use preallocated::HEAP_SPACE;
-pub use preallocated::{out_of_memory, prepare, stack_overflow};
+pub use preallocated::{delayed_stack_overflow, out_of_memory, prepare, stack_overflow};
 pub(crate) use saved::SavedError;
+pub(crate) use stand_ins::provide_stand_in;
+pub use stand_ins::stand_in;
 
 use crate::known::{self, KnownClass};
 use crate::object::string;
 use crate::{Handle, Thread, values};
+
+const USUAL_MESSAGE_SIZE: usize = 256;
 
 /// Says that an exception is in the thread.
 #[derive(Debug)]
@@ -30,7 +35,10 @@ impl KnownClass {
 
     #[cold]
     pub fn throw_with_cause<T>(&self, thread: &mut Thread, message: impl Display, cause: Option<Handle>) -> Result<T> {
-        Err(self.raise(thread, Some(&message.to_string()), cause))
+        // Growing a string several times would cost more than the rest of the exception.
+        let mut text = String::with_capacity(USUAL_MESSAGE_SIZE);
+        let _ = write!(text, "{message}");
+        Err(self.raise(thread, Some(&text), cause))
     }
 
     /// With no message.

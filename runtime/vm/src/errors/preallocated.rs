@@ -39,6 +39,11 @@ pub fn stack_overflow(thread: &mut Thread) -> Thrown {
     throw_with_trace(thread, &STACK_OVERFLOW, None)
 }
 
+pub fn delayed_stack_overflow(thread: &mut Thread) -> Thrown {
+    let message = "Delayed StackOverflowError due to ReservedStackAccess annotated method";
+    throw_with_trace(thread, &STACK_OVERFLOW, Some(message))
+}
+
 pub fn out_of_memory(thread: &mut Thread, message: &str) -> Thrown {
     let Some(&last_resort) = LAST_RESORT.get() else {
         exit(1, format_args!("Error occurred during initialization of VM\njava.lang.OutOfMemoryError: {message}"));

@@ -6,9 +6,8 @@ use tubruk_code::{Code, Site};
 use tubruk_interpreter::stubs::{StackFrame, StackFrames};
 
 use super::prepare;
+use crate::backtrace::Traits;
 use crate::{ClassRef, Method, MethodRef, ThreadData};
-
-const FIRST_VERSION_WITHOUT_SUBROUTINES: u16 = 51;
 
 /// A running method.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +28,7 @@ pub(super) enum Physical {
 #[inline]
 pub(super) fn physical_frames(thread: &ThreadData) -> impl Iterator<Item = Physical> + use<> {
     // SAFETY: the thread is in the runtime or stopped, so its anchor is current and its frames stay.
-    unsafe { StackFrames::new(thread.head.anchor.get()) }.filter_map(|frame| match frame {
+    unsafe { StackFrames::new(thread.head.anchor.get()) }.filter_map(#[inline(always)] |frame| match frame {
         StackFrame::Interpreted(frame) => (!frame.is_hidden()).then_some(Physical::Interpreted(frame)),
         StackFrame::Entry => None,
         StackFrame::Other { frame_pointer, return_address } => {
@@ -49,10 +48,11 @@ pub(super) fn running(word: u32) -> MethodRef {
 }
 
 /// The thread's methods, newest first, with inlined and native ones.
+#[inline]
 pub fn frames(thread: &ThreadData) -> impl Iterator<Item = Frame> + use<> {
     let mut physical = physical_frames(thread);
     let mut inlined = None;
-    std::iter::from_fn(move || {
+    std::iter::from_fn(#[inline(always)] move || {
         let frame = match inlined {
             Some(frame) => frame,
             None => match physical.next()? {
@@ -67,7 +67,7 @@ pub fn frames(thread: &ThreadData) -> impl Iterator<Item = Frame> + use<> {
         inlined = frame.caller();
         let method = running(frame.method());
         // Positions differ from indices only where there may be subroutines.
-        let is_old = method.holder().file().version().major < FIRST_VERSION_WITHOUT_SUBROUTINES;
+        let is_old = Traits::of(method).has(Traits::MAY_HAVE_SUBROUTINES);
         Some(Frame { method, bci: if is_old { prepare::code(method).bci(frame.bci()) } else { frame.bci() } })
     })
 }

@@ -42,7 +42,7 @@ pub(crate) fn new_thread_head() -> ThreadHead {
 
 /// Runs `action` for generated code. A reference in the result is an address, which nothing may move afterwards.
 #[inline(always)]
-pub(super) fn enter(data: &'static ThreadData, action: impl FnOnce(&mut Thread) -> Result<u64>) -> Completion {
+pub fn enter(data: &'static ThreadData, action: impl FnOnce(&mut Thread) -> Result<u64>) -> Completion {
     // SAFETY: generated code passes the current thread, and was itself called with it borrowed.
     let mut thread = unsafe { Thread::from_data(data) };
     match thread.scope(action) {
@@ -157,16 +157,19 @@ fn new_multi_array(thread: &mut Thread, class: ClassRef, slots: *const u64, dime
 fn throw(thread: &mut Thread, fault: Fault, a: u64, b: u64) -> Result<u64> {
     // SAFETY: it is used only for the operands that the fault describes as classes.
     let class = |bits: u64| unsafe { Class::from_word(bits as u32) };
-    match fault {
-        Fault::NullPointer => errors::NULL_POINTER.throw_plain(thread),
-        Fault::DivisionByZero => errors::ARITHMETIC.throw(thread, "/ by zero"),
+    let (known, thrown) = match fault {
+        Fault::NullPointer => (&errors::NULL_POINTER, errors::NULL_POINTER.throw_plain(thread)),
+        Fault::DivisionByZero => (&errors::ARITHMETIC, errors::ARITHMETIC.throw(thread, "/ by zero")),
         Fault::IndexOutOfBounds => {
-            errors::ARRAY_INDEX.throw(thread, format_args!("Index {} out of bounds for length {}", a as i32, b as i32))
+            let message = format_args!("Index {} out of bounds for length {}", a as i32, b as i32);
+            (&errors::ARRAY_INDEX, errors::ARRAY_INDEX.throw(thread, message))
         }
-        Fault::ClassCast => errors::class_cast(thread, class(a), class(b)),
-        Fault::ArrayStore => errors::ARRAY_STORE.throw(thread, class(a)),
-        Fault::NotImplemented => errors::not_implemented(thread, class(a), class(b)),
-    }
+        Fault::ClassCast => (&errors::CLASS_CAST, errors::class_cast(thread, class(a), class(b))),
+        Fault::ArrayStore => (&errors::ARRAY_STORE, errors::ARRAY_STORE.throw(thread, class(a))),
+        Fault::NotImplemented => return errors::not_implemented(thread, class(a), class(b)),
+    };
+    errors::provide_stand_in(thread, fault, known);
+    thrown
 }
 
 extern "C" fn is_subtype(class: u32, target: u32) -> u32 {

@@ -8,6 +8,7 @@ use tubruk_interpreter::{Callee, Frame, Link, NativeFunction};
 
 use super::frames::running;
 use super::{helpers, prepare};
+use crate::native::Implementation;
 use crate::resolve::{self, Call, Dispatch, FieldUse};
 use crate::{Class, ClassRef, MethodRef, Result, Thread, ThreadData, Value, errors, native};
 
@@ -22,10 +23,15 @@ pub(super) fn resolve(thread: &mut Thread, frame: Frame) -> Result<()> {
         None if method.has_code() => {
             return errors::INTERNAL.throw(thread, format_args!("'{method}' needs more than 65535 slots"));
         }
-        None => {
-            let function: NativeFunction<ThreadData> = run_native;
-            Link::Native { function: function as usize, data: native::bind(method) as usize }
-        }
+        None => match native::bind(method) {
+            Implementation::Builtin(builtin) => {
+                let function: NativeFunction<ThreadData> = run_native;
+                Link::Native { function: function as usize, data: builtin as usize }
+            }
+            Implementation::Foreign(call, layout) => {
+                Link::Native { function: call as usize, data: std::ptr::from_ref(layout) as usize }
+            }
+        },
     };
     operation.link(link);
     Ok(())
@@ -38,7 +44,10 @@ unsafe extern "C" fn run_native(thread: &'static ThreadData, slots: *mut u64, fu
     };
     // SAFETY: the first slots are the arguments, and they outlive the call.
     let arguments = unsafe { std::slice::from_raw_parts(slots.cast(), method.head.argument_slots.into()) };
-    helpers::enter(thread, |thread| function(thread, method, arguments))
+    helpers::enter(thread, |thread| {
+        let result = function(thread, method, arguments)?;
+        thread.check_access_fault().map(|()| result)
+    })
 }
 
 #[inline(always)]

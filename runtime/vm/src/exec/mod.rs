@@ -7,6 +7,7 @@ mod link;
 mod locks;
 mod monitors;
 mod prepare;
+mod reserved_stack;
 mod tiers;
 mod unwind;
 mod virtuals;
@@ -19,6 +20,7 @@ use tubruk_interpreter::stubs;
 
 pub use frames::{Frame, activations, compiled_code, frames};
 pub(crate) use frames::{visit_classes, visit_frames};
+pub use helpers::enter;
 pub(crate) use helpers::new_thread_head;
 pub use locks::frame_locks;
 pub use prepare::{MethodState, code, existing_code, kernel};
@@ -36,6 +38,8 @@ static METHOD_HANDLE_OFFSETS: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
 #[derive(Default)]
 pub struct ThreadState {
     monitors: monitors::Entered,
+    /// A method with `@ReservedStackAccess` has gone beyond the limit, and has yet to return.
+    owes_overflow: std::cell::Cell<bool>,
 }
 
 /// Tells all threads, present and future, the offsets of `known::METHOD_HANDLE_FORM` and `known::LAMBDA_FORM_ENTRY`.
@@ -60,7 +64,15 @@ pub fn check_stack(thread: &mut Thread) -> Result<()> {
 #[inline]
 pub(crate) unsafe fn call(thread: &mut Thread, method: MethodRef, slots: &[u64]) -> Result<u64> {
     thread.head.arguments.iter().zip(slots).for_each(|(argument, &slot)| argument.set(slot));
+    // SAFETY: the caller's promise.
+    unsafe { call_in_place(thread, method) }
+}
+
+/// # Safety
+/// The thread's `arguments` must be the method's, with references at their present addresses.
+#[inline]
+pub unsafe fn call_in_place(thread: &mut Thread, method: MethodRef) -> Result<u64> {
     // SAFETY: the caller vouches for the arguments, and a `Thread` is current and running.
-    let completion = unsafe { stubs::call_java(&thread.head, &method.head) };
+    let completion = thread.with_own_locals(|thread| unsafe { stubs::call_java(&thread.head, &method.head) });
     if completion.thrown == 0 { Ok(completion.value) } else { Err(Thrown) }
 }

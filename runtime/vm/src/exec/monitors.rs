@@ -8,7 +8,7 @@ use tubruk_classfile::Instruction;
 use tubruk_interpreter::Frame;
 
 use super::frames::running;
-use super::prepare;
+use super::{prepare, reserved_stack};
 use crate::{Result, Thread, errors, monitor};
 
 /// The entries that such frames hold, oldest first. The objects are roots.
@@ -33,7 +33,10 @@ pub(super) fn track(thread: &mut Thread, frame: Frame, operand: u64) -> Result<(
     let method = running(frame.method());
     let (body, position) = method.body().zip(prepare::code(method).position(frame)).expect("the frame is in bytecode");
     let is_balanced = match body.at(position).0 {
-        Instruction::Return(_) => !release_all(thread, frame),
+        Instruction::Return(_) => {
+            reserved_stack::check_return(thread, method)?;
+            !release_all(thread, frame)
+        }
         instruction => {
             // SAFETY: a monitor instruction takes a reference.
             let object = unsafe { thread.adopt(operand as usize) };

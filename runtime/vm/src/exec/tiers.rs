@@ -5,13 +5,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use tubruk_abi::call::REGISTER_ARGUMENTS;
 use tubruk_interpreter::{FINISHED, Frame, stubs};
 
-use super::frames::{frames, running};
-use super::prepare;
-use crate::class::Annotation;
+use super::frames::running;
+use super::{prepare, reserved_stack};
 use crate::{MethodRef, Result, Thread, compiled, errors, vm};
-
-/// How many calls deep a method with `@ReservedStackAccess` may go beyond the limit.
-const RESERVED_DEPTH: usize = 64;
 
 /// A budget starts empty, so that the compiler hears of the first call where the thread may stop. Yields whether this
 /// is that call.
@@ -31,17 +27,12 @@ pub(super) fn poll(thread: &mut Thread) {
     }
 }
 
-/// Stops for a safepoint, and throws if the newest frame has overflowed the stack.
-///
-/// The library's locks must not be left half updated, so within their marked methods there is some more room.
+/// Stops for a safepoint, and throws if an access has faulted or the newest frame has overflowed the stack.
 pub(super) fn check_entry(thread: &mut Thread) -> Result<()> {
     poll(thread);
+    thread.check_access_fault()?;
     let excess = thread.head.stack_limit.get().saturating_sub(thread.head.anchor.get());
-    let is_marked = |frame: super::Frame| frame.method.has(Annotation::ReservedStackAccess);
-    if excess == 0 || excess < stubs::RESERVED_STACK && frames(thread).skip(1).take(RESERVED_DEPTH).any(is_marked) {
-        return Ok(());
-    }
-    Err(errors::stack_overflow(thread))
+    if excess == 0 || reserved_stack::admit(thread, excess) { Ok(()) } else { Err(errors::stack_overflow(thread)) }
 }
 
 /// At a method's entry. Yields what [`Service::Enter`](tubruk_interpreter::Service::Enter) does.

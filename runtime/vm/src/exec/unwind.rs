@@ -3,7 +3,7 @@
 use tubruk_interpreter::Frame;
 
 use super::frames::running;
-use super::{monitors, prepare};
+use super::{monitors, prepare, reserved_stack};
 use crate::{Result, Thread, Thrown, errors, monitor, resolve};
 
 /// Finds the operation that handles the thread's exception. If there is none, releases the frame's locks and throws.
@@ -23,6 +23,7 @@ pub(super) fn dispatch(thread: &mut Thread, frame: Frame) -> Result<usize> {
             Err(thrown) => exception = thread.catch(thrown),
         }
     }
+    reserved_stack::leave(thread, method);
     let leaked = code.tracks_monitors() && monitors::release_all(thread, frame);
     // SAFETY: the lock slot is a root.
     let unlocked = unsafe { thread.adopt(code.lock(frame)) }.is_none_or(|lock| monitor::try_exit(thread, lock));

@@ -100,6 +100,7 @@ impl Handle {
 
     /// # Safety
     /// The object must have a field or element of this kind at this offset.
+    #[inline]
     pub unsafe fn read_value(self, thread: &Thread, offset: usize, kind: Kind) -> Value {
         // SAFETY: each arm reads the type that the caller vouches for.
         unsafe {
@@ -123,6 +124,7 @@ impl Handle {
 
     /// # Safety
     /// As for [`Handle::read_value`].
+    #[inline]
     pub unsafe fn write_value(self, offset: usize, kind: Kind, value: Value) {
         let bits = value.to_slot();
         // SAFETY: each arm writes the width that the caller vouches for.

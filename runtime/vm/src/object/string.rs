@@ -62,6 +62,9 @@ impl<'a> Contents<'a> {
 }
 
 pub fn new(thread: &mut Thread, text: &str) -> Result<Handle> {
+    if text.is_ascii() {
+        return Contents { bytes: text.as_bytes(), coder: LATIN1 }.allocate(thread);
+    }
     from_utf16(thread, &text.encode_utf16().collect::<Vec<_>>())
 }
 
@@ -93,15 +96,22 @@ pub fn units_in(thread: &Thread, string: Handle, range: Range<usize>) -> impl Ex
 
 /// Lone surrogates become U+FFFD.
 pub fn to_rust(thread: &Thread, string: Handle) -> String {
-    String::from_utf16_lossy(&units(thread, string).collect::<Vec<_>>())
+    with_mutf8(thread, string, Mutf8::to_string)
 }
 
 pub fn to_mutf8(thread: &Thread, string: Handle) -> Box<Mutf8> {
-    let contents = Contents::of(thread, string);
-    if contents.coder == LATIN1 && contents.bytes.iter().all(|byte| (1..0x80).contains(byte)) {
-        Mutf8::new(contents.bytes).to_owned()
+    with_mutf8(thread, string, Mutf8::to_owned)
+}
+
+/// Shows `action` the text, which is not copied if it is ASCII.
+#[inline]
+pub fn with_mutf8<R>(thread: &Thread, string: Handle, action: impl FnOnce(&Mutf8) -> R) -> R {
+    let Contents { bytes, coder } = Contents::of(thread, string);
+    // Without an early exit the test takes whole vectors.
+    if coder == LATIN1 && bytes.iter().fold(true, |is_plain, byte| is_plain & (1..0x80).contains(byte)) {
+        action(Mutf8::new(bytes))
     } else {
-        Mutf8::from_utf16(units(thread, string))
+        action(&Mutf8::from_utf16(units(thread, string)))
     }
 }
 

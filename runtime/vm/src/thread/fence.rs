@@ -17,9 +17,14 @@ pub(crate) fn prepare() {
     IS_ASYMMETRIC.store(membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED), Relaxed);
 }
 
+/// Whether the light fence must be the processor's.
+pub(super) fn is_needed() -> bool {
+    !IS_ASYMMETRIC.load(Relaxed)
+}
+
 #[inline(always)]
-pub(super) fn light() {
-    if IS_ASYMMETRIC.load(Relaxed) { compiler_fence(SeqCst) } else { fence(SeqCst) }
+pub(super) fn light(is_needed: bool) {
+    if is_needed { fence(SeqCst) } else { compiler_fence(SeqCst) }
 }
 
 pub(super) fn heavy() {

@@ -1,6 +1,6 @@
 //! A thread's stack of local handles. It grows in chunks, so that slots never move.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::Handle;
@@ -17,6 +17,12 @@ pub struct HandleMark(usize);
 pub(super) struct HandleStack {
     count: Cell<usize>,
     chunks: UnsafeCell<Vec<&'static Chunk>>,
+    /// Where the newest local frame of native code starts. Java code makes no handles, so calls of it set this.
+    floor: Cell<usize>,
+    /// How many local frames the running native code has pushed.
+    pushed: Cell<usize>,
+    /// The floor below each pushed frame.
+    covered: RefCell<Vec<usize>>,
 }
 
 impl HandleStack {
@@ -53,12 +59,50 @@ impl HandleStack {
         self.count.set(mark.0);
     }
 
-    pub fn delete(&self, handle: Handle, floor: HandleMark) {
+    /// For a thread that has ended.
+    pub fn clear(&self) {
+        [&self.count, &self.floor, &self.pushed].iter().for_each(|cell| cell.set(0));
+        self.covered.take();
+    }
+
+    #[inline]
+    pub fn begin_locals(&self) -> (usize, usize) {
+        (self.floor.replace(self.count.get()), self.pushed.take())
+    }
+
+    #[inline]
+    pub fn end_locals(&self, (floor, pushed): (usize, usize)) {
+        self.floor.set(floor);
+        self.pushed.set(pushed);
+    }
+
+    #[inline]
+    pub fn try_drop_locals(&self) -> bool {
+        let is_tidy = self.pushed.get() == 0;
+        if is_tidy {
+            self.count.set(self.floor.get());
+        }
+        is_tidy
+    }
+
+    pub fn push_frame(&self) {
+        self.covered.borrow_mut().push(self.floor.replace(self.count.get()));
+        self.pushed.update(|count| count + 1);
+    }
+
+    pub fn pop_frame(&self) {
+        if let Some(floor) = self.covered.borrow_mut().pop_if(|_| self.pushed.get() != 0) {
+            self.count.set(self.floor.replace(floor));
+            self.pushed.update(|count| count - 1);
+        }
+    }
+
+    pub fn delete(&self, handle: Handle) {
         if self.contains(handle) {
             handle.slot().store(0, Relaxed);
         }
         let is_live = |&index: &usize| self.chunks()[index / CHUNK_SLOTS][index % CHUNK_SLOTS].load(Relaxed) != 0;
-        let floor = floor.0.min(self.count.get());
+        let floor = self.floor.get().min(self.count.get());
         self.count.set((floor..self.count.get()).rfind(is_live).map_or(floor, |top| top + 1));
     }
 

@@ -1,5 +1,6 @@
 //! Threads as the VM knows them. Each is an operating-system thread with a stack of local handles.
 
+pub(crate) mod access_fault;
 pub(crate) mod fence;
 mod handles;
 mod parker;
@@ -33,10 +34,14 @@ use handles::HandleStack;
 pub struct ThreadData {
     pub head: ThreadHead,
     /// A `JNIEnv*` points here, at the address of the JNI function table.
-    pub jni_functions: Cell<usize>,
+    pub jni_functions: usize,
     pub exec: exec::ThreadState,
     /// The thread may touch the heap, so a safepoint must wait for it.
     running: AtomicBool,
+    /// A copy of [`fence::is_needed`] that is at hand.
+    needs_fence: bool,
+    /// The thread has skipped a memory access, and has yet to throw for it.
+    has_access_fault: AtomicBool,
     handles: HandleStack,
     /// What `Thread.currentCarrierThread` returns. A root.
     pub carrier: AtomicUsize,
@@ -69,9 +74,11 @@ impl ThreadData {
     fn new() -> Self {
         Self {
             head: exec::new_thread_head(),
-            jni_functions: Cell::default(),
+            jni_functions: crate::native::JNI_FUNCTIONS.load(Ordering::Relaxed),
             exec: exec::ThreadState::default(),
             running: AtomicBool::default(),
+            needs_fence: fence::is_needed(),
+            has_access_fault: AtomicBool::default(),
             handles: HandleStack::default(),
             carrier: AtomicUsize::default(),
             scoped_value_cache: AtomicUsize::default(),
@@ -229,9 +236,33 @@ impl Thread {
         self.handles.release(mark);
     }
 
-    /// Drops one local handle. Its slot is reused if no live handle made since `floor` lies above it.
-    pub fn delete_local(&mut self, handle: Handle, floor: HandleMark) {
-        self.handles.delete(handle, floor);
+    /// Runs `action`, within which the local references of native code start above all present handles.
+    #[inline]
+    pub fn with_own_locals<R>(&mut self, action: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = self.handles.begin_locals();
+        let result = action(self);
+        self.handles.end_locals(outer);
+        result
+    }
+
+    /// Drops the local references of a native method that has returned, unless it has left a local frame pushed.
+    #[inline]
+    pub fn try_drop_locals(&mut self) -> bool {
+        self.handles.try_drop_locals()
+    }
+
+    pub fn push_local_frame(&self) {
+        self.handles.push_frame();
+    }
+
+    /// Does nothing if the running native code has pushed none.
+    pub fn pop_local_frame(&mut self) {
+        self.handles.pop_frame();
+    }
+
+    /// Drops one local reference. Its slot is reused if no live one of the local frame lies above it.
+    pub fn delete_local(&mut self, handle: Handle) {
+        self.handles.delete(handle);
     }
 
     pub fn is_local(&self, handle: Handle) -> bool {

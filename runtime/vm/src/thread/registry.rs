@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{HandleMark, Thread, ThreadData, stack};
+use super::{Thread, ThreadData, stack};
 
 pub struct Threads {
     attached: Vec<&'static ThreadData>,
@@ -54,13 +54,14 @@ impl ThreadData {
         self.retire_buffer();
         crate::gc::snapshot::flush(self);
         threads.retired_bytes += self.taken_bytes.swap(0, Relaxed);
-        self.handles.release(HandleMark::default());
+        self.handles.clear();
         for cell in [&self.head.exception, &self.head.java_thread, &self.head.lock_count, &self.buffer_size] {
             cell.set(0);
         }
         for slot in [&self.carrier, &self.scoped_value_cache, &self.native_id] {
             slot.store(0, Relaxed);
         }
+        self.has_access_fault.store(false, Relaxed);
         self.waits.reset();
         crate::monitor::dismiss(self);
         threads.attached.retain(|other| !std::ptr::eq(*other, self));
@@ -82,7 +83,8 @@ impl Thread {
         // SAFETY: the data is this thread's, and this is its first `Thread`.
         let mut thread = unsafe { Self::from_data(data) };
         thread.resume();
-        thread.set_stack_limit(stack::limit());
+        data.head.stack_limit.set(stack::limit());
+        data.update_poll();
         thread
     }
 

@@ -45,7 +45,7 @@ fn while_stopped<R>(threads: impl Iterator<Item = &'static ThreadData> + Clone, 
     fence::heavy();
     threads.clone().for_each(await_blocking);
     let result = action();
-    threads.for_each(|thread| thread.head.poll.store(thread.head.stack_limit.get(), Ordering::Release));
+    threads.for_each(|thread| thread.head.poll.store(thread.resting_poll(), Ordering::Release));
     result
 }
 
@@ -93,9 +93,17 @@ impl Thread {
 
     #[inline]
     pub fn resume(&mut self) {
+        if !self.try_resume() {
+            self.stop();
+        }
+    }
+
+    /// Resumes unless that would mean waiting. If it fails, [`Thread::resume`] must come next.
+    #[inline]
+    pub fn try_resume(&mut self) -> bool {
         self.running.store(true, Ordering::Relaxed);
-        fence::light();
-        self.poll();
+        fence::light(self.needs_fence);
+        self.head.poll.load(Ordering::Acquire) != POLL_ARMED
     }
 
     /// Stops here if another thread is waiting for that.
@@ -113,9 +121,8 @@ impl Thread {
     }
 
     pub(crate) fn take_sample_request(&self) -> bool {
-        let (poll, limit) = (&self.head.poll, self.head.stack_limit.get());
-        self.is_called_aside()
-            && poll.compare_exchange(SAMPLE_WANTED, limit, Ordering::Relaxed, Ordering::Relaxed).is_ok()
+        let (poll, limit) = (&self.head.poll, self.resting_poll());
+        self.is_called_aside() && poll.compare_exchange(SAMPLE_WANTED, limit, Ordering::Relaxed, Ordering::Relaxed).is_ok()
     }
 
     #[cold]
@@ -124,11 +131,17 @@ impl Thread {
         let _threads = THREADS.lock();
         self.running.store(true, Ordering::SeqCst);
     }
+}
 
-    /// Changes `stack_limit`, and `poll` with it unless that would lose a request to stop.
-    pub fn set_stack_limit(&self, limit: usize) {
-        self.head.stack_limit.set(limit);
-        let follow = |poll| (poll != POLL_ARMED).then_some(limit);
+impl ThreadData {
+    /// The poll word while no stop is wanted. The highest limit that is no request sends each call to the runtime.
+    fn resting_poll(&self) -> usize {
+        if self.has_access_fault.load(Ordering::Relaxed) { POLL_ARMED >> 1 } else { self.head.stack_limit.get() }
+    }
+
+    /// Makes the current thread's poll word follow a change, without losing a request to stop.
+    pub(super) fn update_poll(&self) {
+        let follow = |poll| (poll != POLL_ARMED).then(|| self.resting_poll());
         let _ = self.head.poll.fetch_update(Ordering::Relaxed, Ordering::Relaxed, follow);
     }
 }
