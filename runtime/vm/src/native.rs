@@ -35,7 +35,7 @@ pub struct Binding {
 }
 
 /// How many arguments of each sort a call can pass without gathering them first.
-pub const QUICK_INTEGERS: usize = 4;
+pub const QUICK_INTEGERS: usize = 8;
 pub const QUICK_FLOATS: usize = 3;
 
 /// The address of the JNI function table, set before any thread starts.
@@ -49,7 +49,7 @@ pub struct Layout {
     /// What C gets in place of the receiver of a static method.
     pub class: Option<Handle>,
     pub result: Kind,
-    /// What the first registers of each sort get, after the receiver. For floating-point ones it is a slot.
+    /// The first arguments of each sort, after the receiver. Of floating-point ones, only the slots.
     pub integers: [Parameter; QUICK_INTEGERS],
     pub floats: [u16; QUICK_FLOATS],
     /// Without the receiver.

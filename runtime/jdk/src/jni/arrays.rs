@@ -151,7 +151,7 @@ pub unsafe extern "C" fn release_elements(env: Env, array: Ref, buffer: *mut u8,
 
 pub extern "C" fn critical(env: Env, array: Ref, is_copy: IsCopy) -> *mut u8 {
     env.run(|thread| {
-        let array = array_of(thread, array, &[PrimitiveArray])?;
+        let array = array_of(thread, array, &[PrimitiveArray]).map(|array| thread.local(array))?;
         critical::enter(thread);
         answer(is_copy, false);
         Ok(array.elements_address() as *mut u8)

@@ -1,6 +1,6 @@
 //! Calls the C function of a native method.
 //!
-//! Most methods have few enough arguments for one of a few callers that load them straight into registers.
+//! Most methods have few enough arguments for one of a few callers that pass them straight from the frame.
 
 use std::mem::transmute;
 use std::sync::atomic::AtomicUsize;
@@ -46,18 +46,18 @@ fn lay_out(method: MethodRef) -> Layout {
         Parameter { kind, slot: slots - kind.slots(), word }
     };
     let parameters: Box<[_]> = method.argument_kinds().skip(usize::from(!method.is_static())).map(place).collect();
-    // A register that the function ignores gets the first slot, which every frame has.
-    let in_word = |word| {
+    // An argument that the function does not take gets the first slot, which every frame has.
+    let nth = |index, floating| {
         let unused = Parameter { kind: Kind::Int, slot: 0, word: 0 };
-        parameters.iter().copied().find(|it| usize::from(it.word) == word).unwrap_or(unused)
+        parameters.iter().copied().filter(|it| is_float(it.kind) == floating).nth(index).unwrap_or(unused)
     };
     Layout {
         method,
         function: &method.state().native.foreign,
         class: method.is_static().then(|| method.holder().mirror()),
         result: method.return_kind(),
-        integers: std::array::from_fn(|index| in_word(LEADING + index)),
-        floats: std::array::from_fn(|index| in_word(INTEGER_ARGUMENTS + index).slot),
+        integers: std::array::from_fn(|index| nth(index, false)),
+        floats: std::array::from_fn(|index| nth(index, true).slot),
         parameters,
         stack_words,
     }
@@ -73,9 +73,12 @@ fn caller(layout: &Layout) -> ForeignCall {
     match (layout.parameters.len() - floats, floats, is_float(layout.result)) {
         (0..=1, 0, false) => quick::<1, 0, u64>,
         (2, 0, false) => quick::<2, 0, u64>,
+        (3..=4, 0, false) => quick::<4, 0, u64>,
         (..=QUICK_INTEGERS, 0, false) => quick::<QUICK_INTEGERS, 0, u64>,
         (0..=1, ..=QUICK_FLOATS, false) => quick::<1, QUICK_FLOATS, u64>,
         (0..=1, ..=QUICK_FLOATS, true) => quick::<1, QUICK_FLOATS, f64>,
+        (..=4, ..=QUICK_FLOATS, false) => quick::<4, QUICK_FLOATS, u64>,
+        (..=4, ..=QUICK_FLOATS, true) => quick::<4, QUICK_FLOATS, f64>,
         (..=QUICK_INTEGERS, ..=QUICK_FLOATS, false) => quick::<QUICK_INTEGERS, QUICK_FLOATS, u64>,
         (..=QUICK_INTEGERS, ..=QUICK_FLOATS, true) => quick::<QUICK_INTEGERS, QUICK_FLOATS, f64>,
         _ if layout.stack_words <= FEW_STACK_WORDS => general::<{ REGISTERS + FEW_STACK_WORDS }>,
@@ -119,17 +122,20 @@ unsafe extern "C" fn quick<const INTEGERS: usize, const FLOATS: usize, R: Regist
     }
     let (slots, env) = (Slots(slots), Env::of(data));
     let receiver = slots.receiver(layout);
-    let [a, b, c, d] = std::array::from_fn(|at| if at < INTEGERS { slots.argument(layout.integers[at]) } else { 0 });
+    let [a, b, c, d, e, f, g, h] = std::array::from_fn(|at| if at < INTEGERS { slots.argument(layout.integers[at]) } else { 0 });
     let float = |at: usize| f64::from_bits(slots.slot(layout.floats[at]).load(Relaxed) as u64);
-    // SAFETY: the library promises that the function takes what the descriptor says. C ignores surplus registers, and
+    // SAFETY: the library promises that the function takes what the descriptor says. C ignores surplus arguments, and
     // looks for a `float` in the low half of its own.
     unsafe {
         run(data, layout, || {
-            type Integers<R> = extern "C" fn(Env, u64, u64, u64, u64, u64) -> R;
-            type Mixed<R> = extern "C" fn(Env, u64, u64, u64, u64, u64, f64, f64, f64) -> R;
-            match FLOATS {
-                0 => transmute::<usize, Integers<R>>(function)(env, receiver, a, b, c, d),
-                _ => transmute::<usize, Mixed<R>>(function)(env, receiver, a, b, c, d, float(0), float(1), float(2)),
+            type Few<R> = extern "C" fn(Env, u64, u64, u64, u64, u64) -> R;
+            type FewMixed<R> = extern "C" fn(Env, u64, u64, u64, u64, u64, f64, f64, f64) -> R;
+            type Many<R> = extern "C" fn(Env, u64, u64, u64, u64, u64, u64, u64, u64, u64, f64, f64, f64) -> R;
+            let [x, y, z] = std::array::from_fn(|at| if at < FLOATS { float(at) } else { 0.0 });
+            match (INTEGERS, FLOATS) {
+                (..=4, 0) => transmute::<usize, Few<R>>(function)(env, receiver, a, b, c, d),
+                (..=4, _) => transmute::<usize, FewMixed<R>>(function)(env, receiver, a, b, c, d, x, y, z),
+                _ => transmute::<usize, Many<R>>(function)(env, receiver, a, b, c, d, e, f, g, h, x, y, z),
             }
             .bits()
         })
