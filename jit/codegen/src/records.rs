@@ -2,9 +2,10 @@
 //! placed the code.
 
 use std::hash::Hash;
+use std::ops::RangeInclusive;
 
 use cranelift_codegen::binemit::Reloc;
-use cranelift_codegen::ir::{ExternalName, SourceLoc, StackSlot, UserExternalName, UserExternalNameRef};
+use cranelift_codegen::ir::{ExternalName, SourceLoc, StackSlot, TrapCode, UserExternalName, UserExternalNameRef};
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, Context, FinalizedMachReloc, FinalizedRelocTarget, Reg};
 use cranelift_entity::SecondaryMap;
@@ -17,6 +18,9 @@ use tubruk_ir::graph::ObjectLayout;
 use tubruk_ir::{ClassId, Constant, Graph, MethodId, ObjectId, Op, State, Ty, Value};
 
 use crate::{Compiled, Error};
+
+/// The trap codes of loads. Those below are for trap instructions, and those above are Cranelift's.
+const NULL_CHECKS: RangeInclusive<u8> = 3..=240;
 
 /// Numbers things in the order in which they are first met.
 pub struct Table<T> {
@@ -56,6 +60,8 @@ pub struct Records {
     pub homes: Option<(StackSlot, usize)>,
     /// By the source location of their instructions.
     sites: Vec<SiteRecord>,
+    /// The sites of the loads that check for null, by their trap codes.
+    null_checks: Vec<SourceLoc>,
     frames: Vec<FrameRecord>,
     frame_of_state: SecondaryMap<State, Option<u32>>,
     slots: Vec<SlotRecord>,
@@ -91,6 +97,15 @@ impl Records {
         });
         self.sites.push(SiteRecord { return_offset: 0, frame, references: self.last_references as u32, trap, kind });
         SourceLoc::new(self.sites.len() as u32 - 1)
+    }
+
+    /// The trap code for the site that is added next, unless there is none left.
+    pub fn next_null_check(&self) -> Option<TrapCode> {
+        NULL_CHECKS.clone().nth(self.null_checks.len()).and_then(TrapCode::user)
+    }
+
+    pub fn add_null_check(&mut self, site: SourceLoc) {
+        self.null_checks.push(site);
     }
 
     /// Encodes a state, once: a value has the same home wherever it is stored.
@@ -235,16 +250,20 @@ impl Records {
     /// Finds each site's call or trap instruction by its source location.
     fn placed_sites(&self, code: &CompiledCode) -> Box<[SiteRecord]> {
         let locations = code.buffer.get_srclocs_sorted();
-        let calls = code.buffer.call_sites().map(|call| call.ret_addr);
-        let traps = code.buffer.traps().iter().map(|trap| trap.offset + 1);
-        let mut sites: Vec<SiteRecord> = calls
-            .chain(traps)
-            .filter_map(|return_offset| {
-                let range = locations.get(locations.partition_point(|range| range.end < return_offset))?;
-                let site = self.sites.get(range.loc.bits() as usize).filter(|_| range.start < return_offset)?;
-                Some(SiteRecord { return_offset, ..*site })
-            })
-            .collect();
+        let locate = |return_offset| {
+            let range = locations.get(locations.partition_point(|range| range.end < return_offset))?;
+            (range.start < return_offset).then_some(range.loc)
+        };
+        let calls = code.buffer.call_sites().map(|call| (call.ret_addr, locate(call.ret_addr)));
+        let traps = code.buffer.traps().iter().map(|trap| {
+            let check = trap.code.as_raw().get().checked_sub(*NULL_CHECKS.start());
+            let check = check.and_then(|index| self.null_checks.get(usize::from(index)));
+            (trap.offset + 1, check.copied().or_else(|| locate(trap.offset + 1)))
+        });
+        let site = |(return_offset, location): (u32, Option<SourceLoc>)| {
+            Some(SiteRecord { return_offset, ..*self.sites.get(location?.bits() as usize)? })
+        };
+        let mut sites: Vec<SiteRecord> = calls.chain(traps).filter_map(site).collect();
         sites.sort_by_key(|site| site.return_offset);
         sites.into()
     }

@@ -4,6 +4,7 @@ mod calls;
 mod control;
 mod homes;
 mod memory;
+mod null_checks;
 mod probes;
 mod safepoints;
 mod values;
@@ -70,7 +71,12 @@ pub fn lower<'a>(graph: &'a Graph, flow: &'a Flow, liveness: &'a Liveness, mut e
     lowering.records.methods.index(graph.method);
     for &block in &flow.order {
         lowering.enter(block);
-        graph[block].nodes.iter().for_each(|&node| lowering.node(node));
+        let mut nodes = graph[block].nodes.iter().copied().peekable();
+        while let Some(node) = nodes.next() {
+            if nodes.next_if(|&next| lowering.load_or_deoptimize(node, next)).is_none() {
+                lowering.node(node);
+            }
+        }
     }
     lowering.finish_propagation();
     let Lowering { mut emit, mut records, homes, .. } = lowering;

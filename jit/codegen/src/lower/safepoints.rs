@@ -1,7 +1,7 @@
 //! The places where the runtime sees the frame: guards, deoptimisations, and the slow paths of inline operations.
 
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, TrapCode};
+use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, SourceLoc, TrapCode};
 use cranelift_codegen::isa::CallConv;
 use smallvec::{SmallVec, smallvec};
 use tubruk_abi::Helper;
@@ -21,30 +21,28 @@ fn state_of(node: &Node) -> State {
 }
 
 impl Lowering<'_> {
-    fn mark(
-        &mut self,
-        inst: clif::Inst,
-        kind: SiteKind,
-        state: State,
-        live: impl Iterator<Item = Value>,
-        trap: Option<Trap>,
-    ) {
+    fn site(&mut self, kind: SiteKind, state: State, live: impl Iterator<Item = Value>, trap: Option<Trap>) -> SourceLoc {
         let (graph, homes) = (self.graph, &self.homes);
         let references = live.filter(|&value| graph[value].ty == Ty::Ref);
         let mut references: SmallVec<[u16; 32]> = references.map(|value| homes.index(value)).collect();
         references.sort_unstable();
         references.dedup();
         let frame = self.records.frame(graph, state, &|value| homes.index(value));
-        let location = self.records.site(kind, frame, &references, trap);
-        self.emit.func.set_srcloc(inst, location);
+        self.records.site(kind, frame, &references, trap)
     }
 
     pub fn mark_safepoint(&mut self, call: clif::Inst, kind: SiteKind, node: Value) {
-        self.mark(call, kind, state_of(&self.graph[node]), self.liveness.across(node).iter().copied(), None);
+        let site = self.site(kind, state_of(&self.graph[node]), self.liveness.across(node).iter().copied(), None);
+        self.emit.func.set_srcloc(call, site);
     }
 
     fn mark_trap(&mut self, inst: clif::Inst, kind: SiteKind, state: State, trap: Trap) {
-        self.mark(inst, kind, state, state_values(self.graph, state), Some(trap));
+        let site = self.site(kind, state, state_values(self.graph, state), Some(trap));
+        self.emit.func.set_srcloc(inst, site);
+    }
+
+    pub fn trap_site(&mut self, state: State, trap: Trap) -> SourceLoc {
+        self.site(SiteKind::Trap, state, state_values(self.graph, state), Some(trap))
     }
 
     /// The values of a state that are not at home.
@@ -55,11 +53,18 @@ impl Lowering<'_> {
         away
     }
 
+    /// With its state at home, a guard is one instruction. A block for the stores takes far longer to compile, so this
+    /// declines only where they are dear.
+    pub fn bring_state_home(&mut self, state: State) -> bool {
+        let away = self.away(state);
+        let agrees = away.is_empty() || !self.stores_are_dear();
+        away.into_iter().filter(|_| agrees).for_each(|value| self.send_home(value));
+        agrees
+    }
+
     pub fn guard(&mut self, relation: Relation, trap: Trap, node: &Node) {
-        let (state, away) = (state_of(node), self.away(state_of(node)));
-        // With its state at home, a guard is one instruction. A block for the stores takes far longer to compile.
-        if away.is_empty() || !self.stores_are_dear() {
-            away.into_iter().for_each(|value| self.send_home(value));
+        let state = state_of(node);
+        if self.bring_state_home(state) {
             let (flag, holds) = self.condition(relation, node);
             let ins = self.emit.ins();
             let inst = if holds { ins.trapz(flag, DEOPTIMIZE) } else { ins.trapnz(flag, DEOPTIMIZE) };
@@ -70,12 +75,12 @@ impl Lowering<'_> {
         let (set, clear) = if holds { (next, exit) } else { (exit, next) };
         self.emit.ins().brif(flag, set, &[], clear, &[]);
         self.emit.switch_to_block(exit);
-        self.exit(SiteKind::Trap, state, trap, away);
+        self.exit(SiteKind::Trap, state, trap);
         self.emit.switch_to_block(next);
     }
 
-    fn exit(&mut self, kind: SiteKind, state: State, trap: Trap, away: Values) {
-        away.into_iter().for_each(|value| self.store_for_side_path(value));
+    fn exit(&mut self, kind: SiteKind, state: State, trap: Trap) {
+        self.away(state).into_iter().for_each(|value| self.store_for_side_path(value));
         let inst = self.emit.ins().trap(DEOPTIMIZE);
         self.mark_trap(inst, kind, state, trap);
     }
@@ -83,7 +88,7 @@ impl Lowering<'_> {
     pub fn deoptimize(&mut self, trap: Trap, node: &Node) {
         node.inputs.iter().for_each(|&exception| self.set_exception(exception));
         let kind = if node.inputs.is_empty() { SiteKind::Trap } else { SiteKind::TrapWithException };
-        self.exit(kind, state_of(node), trap, self.away(state_of(node)));
+        self.exit(kind, state_of(node), trap);
     }
 
     /// Acts on the flag of a call, at which the node's state is still at home.
