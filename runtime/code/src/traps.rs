@@ -1,7 +1,8 @@
 //! The signal handlers for faults in generated code.
 //!
-//! A trap instruction becomes a call of the `deoptimize` stub. A failed speculation discards its code, so the signal's
-//! cost is paid once, and a guard needs no block of its own. An access beyond the end of a mapped file is skipped.
+//! A trap instruction, or a load that checks for null, becomes a call of the `deoptimize` stub. A failed speculation
+//! discards its code, so the signal's cost is paid once, and a guard needs no block of its own. An access beyond the end
+//! of a mapped file is skipped.
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
@@ -16,6 +17,7 @@ type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 struct Previous(OnceLock<libc::sigaction>);
 
 static BEFORE_TRAPS: Previous = Previous(OnceLock::new());
+static BEFORE_NULL_CHECKS: Previous = Previous(OnceLock::new());
 static BEFORE_BUS_ERRORS: Previous = Previous(OnceLock::new());
 
 impl Previous {
@@ -24,7 +26,7 @@ impl Previous {
         self.0.get_or_init(|| unsafe {
             let (mut action, mut previous): (libc::sigaction, libc::sigaction) = mem::zeroed();
             action.sa_sigaction = handler as usize;
-            action.sa_flags = libc::SA_SIGINFO;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
             libc::sigaction(signal, &action, &mut previous);
             previous
         });
@@ -46,6 +48,7 @@ impl Previous {
 
 pub(crate) fn install_handler() {
     BEFORE_TRAPS.replace(libc::SIGILL, handle_trap);
+    BEFORE_NULL_CHECKS.replace(libc::SIGSEGV, handle_trap);
 }
 
 extern "C" fn handle_trap(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
@@ -58,7 +61,7 @@ extern "C" fn handle_trap(signal: c_int, info: *mut libc::siginfo_t, context: *m
             return arch::call_deoptimize(registers, return_address, cache.deoptimize);
         }
     }
-    BEFORE_TRAPS.pass_on(signal, info, context);
+    if signal == libc::SIGILL { &BEFORE_TRAPS } else { &BEFORE_NULL_CHECKS }.pass_on(signal, info, context);
 }
 
 /// Who hears of an access to a mapped page that has no file behind it.

@@ -39,7 +39,8 @@ impl CompilerOptions {
     }
 
     /// Whether the method must be inlined or must not, if a command says. As in HotSpot, `compileonly` does not.
-    pub fn inlines(&self, method: MethodName) -> Option<bool> {
+    pub fn inlines<'a>(&self, name: impl FnOnce() -> MethodName<'a>) -> Option<bool> {
+        let method = (!self.exclude.is_empty() || !self.inlining.is_empty()).then(name)?;
         let last_command = || self.inlining.iter().rfind(|(methods, _)| methods.contains(method)).map(|found| found.1);
         self.exclude.contains(method).then_some(false).or_else(last_command)
     }

@@ -34,7 +34,7 @@ pub fn name(method: MethodRef) -> MethodName<'static> {
 }
 
 pub fn inlining(method: MethodRef) -> Inlining {
-    if let Some(inlines) = vm().options.compiler.inlines(name(method)) {
+    if let Some(inlines) = vm().options.compiler.inlines(|| name(method)) {
         return if inlines { Inlining::Forced } else { Inlining::Never };
     }
     // Its stack walk costs more than anything that inlining could save.
