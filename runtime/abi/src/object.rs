@@ -46,9 +46,8 @@ pub mod mark {
     pub const INFLATED: u32 = 0b10;
     /// As [`INFLATED`], but no monitor lies this high. The rest of the payload names a thread, and there is no hash.
     pub const BIASED: u32 = 1 << 31 | INFLATED;
-    /// Seen only during a collection.
-    pub const FORWARDED: u32 = 0b11;
-    pub const SELF_FORWARDED: u32 = 0b100;
+    /// Set only during a collection, in a header that holds the object's new address.
+    pub const FORWARDED: u32 = 0b100;
     pub const AGE_SHIFT: u32 = 3;
     pub const MAX_AGE: u32 = 15;
     /// The payload is the identity hash, or zero before one is asked for.

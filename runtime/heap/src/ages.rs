@@ -2,9 +2,6 @@
 
 use tubruk_abi::object::mark::MAX_AGE;
 
-/// What outlives this many collections nearly always outlives fifteen, so further copies are wasted.
-pub const MAX_TENURING_THRESHOLD: u32 = 6;
-
 #[derive(Default)]
 pub struct AgeTable([usize; MAX_AGE as usize + 1]);
 
@@ -14,13 +11,17 @@ impl AgeTable {
         self.0[(age & MAX_AGE) as usize] += size;
     }
 
-    /// The lowest age at which the objects up to that age fill more than half of a survivor space.
-    pub fn tenuring_threshold(&self, capacity: usize) -> u32 {
+    pub fn merge(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(total, size)| *total += size);
+    }
+
+    /// The lowest age at which the objects up to that age take more than `target` bytes, but at most `max`.
+    pub fn tenuring_threshold(&self, target: usize, max: u32) -> u32 {
         let mut total = 0;
         let crowded = |&age: &u32| {
             total += self.0[age as usize];
-            total > capacity / 2
+            total > target
         };
-        (1..MAX_TENURING_THRESHOLD).find(crowded).unwrap_or(MAX_TENURING_THRESHOLD)
+        (1..max).find(crowded).unwrap_or(max)
     }
 }

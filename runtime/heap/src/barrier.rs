@@ -1,17 +1,10 @@
-//! Reading and writing references in the heap, with the write barrier.
+//! Reading and writing references in the heap, with the barriers: the snapshot's before a store, the card's after.
 
+use crate::cards::{CARD_SIZE, dirty_card};
+use crate::slot_copy::move_slots;
+use crate::snapshot::{is_marking, keep_alive, log_slots};
+use crate::width::{Width, with_width};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
-use tubruk_abi::memory::{CARD_DIRTY, CARD_SHIFT, CARD_TABLE};
-use tubruk_abi::object::{REFERENCE_SIZE, compress, decompress};
-
-/// # Safety
-/// `slot` is the address of a reference field or element of an object in the heap.
-#[inline(always)]
-unsafe fn cell<'a>(slot: usize) -> &'a AtomicU32 {
-    // SAFETY: slots are mapped and aligned.
-    unsafe { AtomicU32::from_ptr(slot as *mut u32) }
-}
 
 /// The full address in a slot, or zero.
 ///
@@ -20,7 +13,7 @@ unsafe fn cell<'a>(slot: usize) -> &'a AtomicU32 {
 #[inline(always)]
 pub unsafe fn load_reference(slot: usize) -> usize {
     // SAFETY: the caller's promise.
-    decompress(unsafe { cell(slot) }.load(Relaxed))
+    with_width!(W => unsafe { W::load(slot) })
 }
 
 /// # Safety
@@ -29,30 +22,27 @@ pub unsafe fn load_reference(slot: usize) -> usize {
 pub unsafe fn store_reference(slot: usize, value: usize) {
     // SAFETY: the caller's promise.
     unsafe {
-        store_unrecorded(slot, value);
-        dirty_card(slot);
+        if is_marking() {
+            keep_alive(load_reference(slot));
+        }
+        store_and_mark_card(slot, value);
     }
 }
 
-/// A store without the barrier.
+/// A store by a collector, which does not want the old value kept.
 ///
 /// # Safety
 /// As [`store_reference`].
 #[inline(always)]
-pub(crate) unsafe fn store_unrecorded(slot: usize, value: usize) {
+pub(crate) unsafe fn store_and_mark_card(slot: usize, value: usize) {
     // SAFETY: the caller's promise.
-    unsafe { cell(slot) }.store(compress(value), Relaxed);
+    unsafe {
+        with_width!(W => W::store(slot, value));
+        dirty_card(slot);
+    }
 }
 
-/// # Safety
-/// `address` is in the heap.
-#[inline(always)]
-pub(crate) unsafe fn dirty_card(address: usize) {
-    // SAFETY: the card table covers the heap.
-    unsafe { AtomicU8::from_ptr((CARD_TABLE + (address >> CARD_SHIFT)) as *mut u8) }.store(CARD_DIRTY, Relaxed);
-}
-
-/// The barrier for references that were written to these addresses by other means.
+/// The card barrier for references that were written to these addresses by other means.
 ///
 /// # Safety
 /// The range is empty or in the heap.
@@ -61,9 +51,9 @@ pub unsafe fn dirty_cards(range: Range<usize>) {
     if range.is_empty() {
         return;
     }
-    for card in range.start >> CARD_SHIFT..((range.end - 1) >> CARD_SHIFT) + 1 {
+    for card in range.start / CARD_SIZE..(range.end - 1) / CARD_SIZE + 1 {
         // SAFETY: the caller's promise.
-        unsafe { dirty_card(card << CARD_SHIFT) };
+        unsafe { dirty_card(card * CARD_SIZE) };
     }
 }
 
@@ -73,31 +63,21 @@ pub unsafe fn dirty_cards(range: Range<usize>) {
 /// Both addresses start `count` reference slots in the heap.
 #[inline]
 pub unsafe fn copy_references(destination: usize, source: usize, count: usize) {
-    let bytes = count * REFERENCE_SIZE;
+    // SAFETY: the caller's promise.
+    with_width!(W => unsafe { copy_slots::<W>(destination, source, count) })
+}
+
+/// # Safety
+/// As [`copy_references`].
+#[inline(always)]
+unsafe fn copy_slots<W: Width>(destination: usize, source: usize, count: usize) {
+    let bytes = count * W::SIZE;
     // SAFETY: the caller's promise.
     unsafe {
-        crate::slot_copy::move_slots::<u32>(destination, source, bytes);
+        if is_marking() {
+            log_slots::<W>(destination..destination + bytes);
+        }
+        move_slots::<W>(destination, source, bytes);
         dirty_cards(destination..destination + bytes);
     }
 }
-
-/// Where the heap starts if references are wide.
-pub const WIDE_HEAP_START: usize = 1 << 44;
-
-/// Whether the snapshot barrier is on. It changes only in [`Heap::collect`](crate::Heap::collect).
-#[inline]
-pub fn is_marking() -> bool {
-    false
-}
-
-/// The snapshot barrier, for a reference that was overwritten by other means than this module's, or read from a
-/// referent or a weak root. It takes zero too, and must run before the thread's next safepoint.
-#[inline]
-pub fn keep_alive(address: usize) {
-    if is_marking() {
-        log_overwritten(&[address]);
-    }
-}
-
-/// [`keep_alive`] for a thread's whole buffer. Every buffer must be handed over before each collection.
-pub fn log_overwritten(_addresses: &[usize]) {}

@@ -1,9 +1,10 @@
-//! One bit for each 8-byte word of the heap.
+//! One bit for each 8-byte word of the heap. Marking sets the bit of every word of an object.
 
 use crate::mapping::Table;
+use crate::object::prefetch;
 use std::io;
 use std::ops::Range;
-use tubruk_abi::memory::HEAP;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tubruk_abi::object::ALIGNMENT;
 
 const BITS: usize = u64::BITS as usize;
@@ -11,80 +12,108 @@ const BITS: usize = u64::BITS as usize;
 pub const BLOCK_SIZE: usize = BITS * ALIGNMENT;
 
 #[inline(always)]
-pub fn block_of(address: usize) -> usize {
-    (address - HEAP.start) / BLOCK_SIZE
-}
-
-#[inline(always)]
 fn bit_of(address: usize) -> usize {
     address / ALIGNMENT % BITS
 }
 
-pub struct Bitmap(Table<u64>);
+pub struct Bitmap {
+    start: usize,
+    words: Table<AtomicU64>,
+}
+
+/// A bitmap's place, in a form that a loop can keep in registers.
+#[derive(Clone, Copy)]
+pub struct Bits<'a> {
+    start: usize,
+    words: &'a [AtomicU64],
+}
 
 impl Bitmap {
-    /// Covers the first `size` bytes of the heap.
-    pub fn new(size: usize) -> io::Result<Self> {
-        Table::new(size.div_ceil(BLOCK_SIZE)).map(Self)
+    /// The bits of `dense` are on huge pages.
+    pub fn new(covered: &Range<usize>, dense: Range<usize>) -> io::Result<Self> {
+        let bitmap = Self { start: covered.start, words: Table::new(covered.len().div_ceil(BLOCK_SIZE))? };
+        bitmap.words.prefer_huge_pages(bitmap.bits().block_of(dense.start)..bitmap.bits().block_of(dense.end));
+        Ok(bitmap)
     }
 
-    pub fn clear(&mut self) {
-        self.0.clear();
+    pub fn clear(&self) {
+        self.words.clear();
     }
 
     #[inline(always)]
-    pub fn is_set(&self, address: usize) -> bool {
-        self.0[block_of(address)] >> bit_of(address) & 1 != 0
+    pub fn bits(&self) -> Bits<'_> {
+        Bits { start: self.start, words: &self.words }
+    }
+}
+
+impl Bits<'_> {
+    pub fn blocks(self) -> usize {
+        self.words.len()
     }
 
-    /// The address, if it is that of a marked object.
-    #[inline]
-    pub fn survivor(&self, address: usize) -> Option<usize> {
-        (address != 0 && self.is_set(address)).then_some(address)
-    }
-
-    /// Tells whether the bit was clear.
     #[inline(always)]
-    pub fn set(&mut self, address: usize) -> bool {
-        let (word, bit) = (&mut self.0[block_of(address)], 1 << bit_of(address));
-        let was_clear = *word & bit == 0;
-        *word |= bit;
-        was_clear
+    pub fn block_of(self, address: usize) -> usize {
+        (address - self.start) / BLOCK_SIZE
     }
 
-    /// Sets the bit of every word of an object.
     #[inline(always)]
-    pub fn set_extent(&mut self, address: usize, size: usize) {
+    fn word(self, address: usize) -> u64 {
+        self.words[self.block_of(address)].load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, address: usize) {
+        prefetch(self.words.as_ptr().wrapping_add(self.block_of(address)) as usize);
+    }
+
+    #[inline(always)]
+    pub fn is_set(self, address: usize) -> bool {
+        self.word(address) >> bit_of(address) & 1 != 0
+    }
+
+    /// Sets the bits of an object, and tells whether this thread was the first to. With `SHARED`, others may be trying.
+    #[inline(always)]
+    pub fn claim<const SHARED: bool>(self, address: usize, size: usize) -> bool {
+        let set = |block: usize, bits: u64| {
+            let word = &self.words[block];
+            if SHARED {
+                return word.fetch_or(bits, Relaxed) & bits;
+            }
+            word.store(word.load(Relaxed) | bits, Relaxed);
+            0
+        };
         let last_word = address + size - ALIGNMENT;
-        let (first, last) = (block_of(address), block_of(last_word));
+        let (first, last) = (self.block_of(address), self.block_of(last_word));
         let (head, tail) = (u64::MAX << bit_of(address), u64::MAX >> (BITS - 1 - bit_of(last_word)));
         if first == last {
-            self.0[first] |= head & tail;
-        } else {
-            self.0[first] |= head;
-            self.0[first + 1..last].fill(u64::MAX);
-            self.0[last] |= tail;
+            return set(first, head & tail) == 0;
         }
+        let is_first = set(first, head) == 0;
+        if is_first {
+            self.words[first + 1..last].iter().for_each(|word| word.store(u64::MAX, Relaxed));
+            set(last, tail);
+        }
+        is_first
     }
 
-    #[inline]
-    pub fn bytes_set_in(&self, block: usize) -> usize {
-        self.0[block].count_ones() as usize * ALIGNMENT
+    #[inline(always)]
+    pub fn bytes_set_in(self, block: usize) -> usize {
+        self.words[block].load(Relaxed).count_ones() as usize * ALIGNMENT
     }
 
     /// The bytes that are set in the block of `address`, below it.
     #[inline(always)]
-    pub fn bytes_set_before(&self, address: usize) -> usize {
-        (self.0[block_of(address)] & !(u64::MAX << bit_of(address))).count_ones() as usize * ALIGNMENT
+    pub fn bytes_set_before(self, address: usize) -> usize {
+        (self.word(address) & !(u64::MAX << bit_of(address))).count_ones() as usize * ALIGNMENT
     }
 
     /// The first address in the range whose bit is `value`, or else the range's end.
     #[inline(always)]
-    pub fn find(&self, range: Range<usize>, value: bool) -> usize {
+    pub fn find(self, range: Range<usize>, value: bool) -> usize {
         let invert = if value { 0 } else { u64::MAX };
         let mut address = range.start;
         while address < range.end {
-            let matches = (self.0[block_of(address)] ^ invert) >> bit_of(address);
+            let matches = (self.word(address) ^ invert) >> bit_of(address);
             if matches != 0 {
                 return range.end.min(address + matches.trailing_zeros() as usize * ALIGNMENT);
             }

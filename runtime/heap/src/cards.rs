@@ -1,96 +1,139 @@
 //! The card table, and the table that finds the object in which a card of the old generation starts.
 
+use crate::card::{self, CLEAN, DIRTY};
 use crate::mapping::{Mapping, Table};
+use crate::object::prefetch;
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use tubruk_abi::memory::{CARD_DIRTY, CARD_SHIFT, CARD_TABLE, HEAP};
-use tubruk_abi::object::{compress, decompress};
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+use tubruk_abi::memory::{CARD_SHIFT, CARD_TABLE, MAX_PAGE_SIZE};
+use tubruk_abi::object::ALIGNMENT;
 
-const CARD_SIZE: usize = 1 << CARD_SHIFT;
+pub const CARD_SIZE: usize = 1 << CARD_SHIFT;
 
-/// Its methods run while the threads are stopped, and take addresses in [`HEAP`].
+/// # Safety
+/// `address` is in the heap.
+#[inline(always)]
+pub unsafe fn card_of<'a>(address: usize) -> &'a AtomicU8 {
+    // SAFETY: the card table covers the heap.
+    unsafe { AtomicU8::from_ptr((CARD_TABLE + address / CARD_SIZE) as *mut u8) }
+}
+
+/// # Safety
+/// `address` is in the heap.
+#[inline(always)]
+pub unsafe fn dirty_card(address: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { card_of(address) }.store(DIRTY, Relaxed);
+}
+
+/// Its methods take ranges that start at a card.
 pub struct CardTable {
+    covered: Range<usize>,
     _memory: Mapping,
 }
 
-#[inline]
-fn entry(card: usize) -> *mut u8 {
-    debug_assert!(card <= HEAP.end >> CARD_SHIFT);
-    (CARD_TABLE + card) as *mut u8
-}
-
 impl CardTable {
-    pub fn new() -> io::Result<Self> {
-        Ok(Self { _memory: Mapping::fixed(CARD_TABLE..CARD_TABLE + (HEAP.end >> CARD_SHIFT))? })
+    pub fn new(covered: Range<usize>) -> io::Result<Self> {
+        let [start, end] = [covered.start, covered.end].map(|address| CARD_TABLE + address / CARD_SIZE);
+        Ok(Self { _memory: Mapping::fixed(start..end.next_multiple_of(MAX_PAGE_SIZE))?, covered })
     }
 
-    pub fn is_dirty(&self, address: usize) -> bool {
-        // SAFETY: the table covers the heap.
-        unsafe { entry(address >> CARD_SHIFT).read() == CARD_DIRTY }
+    /// The cards that a range touches.
+    fn cards(&self, range: &Range<usize>) -> &[AtomicU8] {
+        assert!(self.covered.start <= range.start && range.end <= self.covered.end);
+        let count = range.end.div_ceil(CARD_SIZE).saturating_sub(range.start / CARD_SIZE);
+        // SAFETY: the table covers the range.
+        unsafe { std::slice::from_raw_parts((CARD_TABLE + range.start / CARD_SIZE) as *const AtomicU8, count) }
     }
 
-    /// Cleans each run of dirty cards in a range that starts at a card, then visits the run's addresses.
+    pub fn value(&self, address: usize) -> u8 {
+        self.cards(&(address..address + 1))[0].load(Relaxed)
+    }
+
+    /// In a pause, gives the addresses of each run of cards that say [`DIRTY`] to `highest`, and sets those to `leave`.
     ///
-    /// A card that the range ends inside stays dirty, because objects are being promoted into the rest of it.
+    /// A card that the range ends inside is left dirty, because objects are being promoted into the rest of it.
     #[inline]
-    pub fn take_dirty(&self, range: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
-        /// Clean cards are skipped this many words at a time.
-        type Stride = [u64; 4];
-        let (whole, end) = (range.end >> CARD_SHIFT, range.end.div_ceil(CARD_SIZE));
-        let mut card = range.start >> CARD_SHIFT;
-        // SAFETY: every card that is read or written is below `end`.
-        unsafe {
-            while card < end {
-                if card + size_of::<Stride>() <= end {
-                    let words = entry(card).cast::<Stride>().read_unaligned();
-                    let Some(word) = words.iter().position(|&word| word != 0) else {
-                        card += size_of::<Stride>();
-                        continue;
-                    };
-                    card += word * size_of::<u64>() + u64::from_le(words[word]).trailing_zeros() as usize / 8;
-                } else if entry(card).read() == 0 {
-                    card += 1;
+    pub fn take(&self, range: Range<usize>, highest: u8, leave: u8, mut visit: impl FnMut(Range<usize>)) {
+        const STRIDE: usize = 32;
+        let cards = self.cards(&range);
+        let (whole, is_wanted) = (range.len() / CARD_SIZE, |value: u8| value.wrapping_sub(DIRTY) < highest);
+        let mut index = 0;
+        while index < cards.len() {
+            if let Some(stride) = cards[index..].first_chunk::<STRIDE>().filter(|_| index + STRIDE <= whole) {
+                // SAFETY: in a pause, only the thread that takes a whole card writes it before it has been scanned.
+                let values = unsafe { stride.as_ptr().cast::<[u8; STRIDE]>().read() };
+                let wanted = bit_mask(&values.map(|value| u8::from(is_wanted(value))));
+                index += (wanted.trailing_zeros() as usize).min(STRIDE);
+                if wanted == 0 {
                     continue;
                 }
-                let first = card;
-                while card < end && entry(card).read() != 0 {
-                    entry(card).write(if card < whole { 0 } else { CARD_DIRTY });
-                    card += 1;
-                }
-                visit(first << CARD_SHIFT..range.end.min(card << CARD_SHIFT));
+            }
+            let first = index;
+            while index < cards.len() && is_wanted(cards[index].load(Relaxed)) {
+                cards[index].store(if index < whole { leave } else { DIRTY }, Relaxed);
+                index += 1;
+            }
+            if first < index {
+                visit(range.start + first * CARD_SIZE..range.end.min(range.start + index * CARD_SIZE));
+            }
+            index += 1;
+        }
+    }
+
+    /// While the program runs, cleans each modified card and gives its addresses.
+    pub fn take_modified(&self, range: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
+        for (start, card) in range.clone().step_by(CARD_SIZE).zip(self.cards(&range)) {
+            if card::take_modified(card) {
+                visit(start..start + CARD_SIZE);
             }
         }
     }
 
     /// Cleans every card that a range touches. Pages of the table that were never written stay so.
     pub fn clean(&self, range: Range<usize>) {
-        self.take_dirty(range.start..range.end.next_multiple_of(CARD_SIZE), |_| {});
+        self.take(range.start..range.end.next_multiple_of(CARD_SIZE), u8::MAX, CLEAN, |_| {});
     }
 }
 
-/// For each card, the object that holds its first byte. It takes one lookup however large that object is.
-pub struct ObjectStarts(Table<AtomicU32>);
+/// A bit for each of up to 64 bytes that are zero or one.
+#[inline(always)]
+pub fn bit_mask(flags: &[u8]) -> u64 {
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let bytes = flags.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56);
+    bytes.enumerate().fold(0, |mask, (index, byte)| mask | byte << (8 * index))
+}
+
+/// For each card, how many words before it the object or gap that holds its first byte starts.
+pub struct ObjectStarts {
+    first_card: usize,
+    distances: Table<AtomicU32>,
+}
 
 impl ObjectStarts {
-    /// Covers the first `size` bytes of the heap.
-    pub fn new(size: usize) -> io::Result<Self> {
-        Table::new(size.div_ceil(CARD_SIZE)).map(Self)
+    pub fn new(covered: &Range<usize>) -> io::Result<Self> {
+        Ok(Self { first_card: covered.start / CARD_SIZE, distances: Table::new(covered.len() / CARD_SIZE)? })
     }
 
     #[inline(always)]
     pub fn record(&self, address: usize, size: usize) {
-        let offset = address - HEAP.start;
-        let mut card = (offset + CARD_SIZE - 1) >> CARD_SHIFT;
-        while card << CARD_SHIFT < offset + size {
-            self.0[card].store(compress(address), Relaxed);
-            card += 1;
+        let mut card = (address + CARD_SIZE - 1) & !(CARD_SIZE - 1);
+        while card < address + size {
+            self.distances[card / CARD_SIZE - self.first_card].store(((card - address) / ALIGNMENT) as u32, Relaxed);
+            card += CARD_SIZE;
         }
     }
 
-    /// The first object that overlaps the card of an address in use.
+    /// The first object or gap that overlaps the card of an address in use.
     #[inline]
     pub fn first_in_card(&self, address: usize) -> usize {
-        decompress(self.0[(address - HEAP.start) >> CARD_SHIFT].load(Relaxed))
+        let card = address / CARD_SIZE;
+        card * CARD_SIZE - self.distances[card - self.first_card].load(Relaxed) as usize * ALIGNMENT
+    }
+
+    #[inline]
+    pub fn prefetch(&self, address: usize) {
+        prefetch(self.distances.as_ptr().wrapping_add(address / CARD_SIZE - self.first_card) as usize);
     }
 }

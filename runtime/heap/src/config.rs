@@ -1,5 +1,7 @@
 //! The choice of collector and its policy flags, and the combinations that are refused.
 
+use crate::width::WIDE_HEAP_START;
+use std::ops::Range;
 use std::time::Duration;
 use tubruk_abi::memory::HEAP;
 use tubruk_abi::object::mark::MAX_AGE;
@@ -9,8 +11,8 @@ const MIN_HEAP_SIZE: usize = 2 << 20;
 pub const MAX_HEAP_SIZE: usize = HEAP.end - HEAP.start - (2 << 30);
 /// The limit with wide references.
 pub const MAX_WIDE_HEAP_SIZE: usize = 1 << 40;
-pub(crate) const MIN_REGION_SIZE: usize = 64 << 10;
-pub(crate) const MAX_REGION_SIZE: usize = 512 << 20;
+const MIN_REGION_SIZE: usize = 64 << 10;
+const MAX_REGION_SIZE: usize = 32 << 20;
 const MAX_THREADS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -99,8 +101,6 @@ pub enum HeapError {
     OutOfRange { flag: &'static str, value: usize, min: usize, max: usize },
     #[error("{0} is larger than {1}")]
     Exceeds(&'static str, &'static str),
-    #[error("The {0:?} collector is not available")]
-    Unavailable(Collector),
     #[error("Could not reserve enough space for object heap: {0}")]
     Reserve(#[from] std::io::Error),
 }
@@ -147,6 +147,18 @@ impl HeapConfig {
     /// The most threads that mark while the program runs.
     pub fn concurrent_workers(&self) -> usize {
         self.concurrent_threads.unwrap_or(self.workers().div_ceil(4))
+    }
+
+    /// G1's: about two thousand make the heap, but none is under 1 MB unless the heap is tiny.
+    pub fn region_size(&self) -> Option<usize> {
+        let by_heap = (self.max / 2048).clamp((self.max / 64).clamp(MIN_REGION_SIZE, 1 << 20), 32 << 20);
+        let size = self.region_size.map_or(1 << by_heap.ilog2(), usize::next_power_of_two);
+        (self.collector() == Collector::G1).then_some(size)
+    }
+
+    /// The addresses that the heap may use.
+    pub(crate) fn addresses(&self) -> Range<usize> {
+        if self.wide { WIDE_HEAP_START..WIDE_HEAP_START + 8 * MAX_WIDE_HEAP_SIZE } else { HEAP }
     }
 
     pub(crate) fn check(&self) -> Result<(), HeapError> {

@@ -1,50 +1,60 @@
-//! The spaces of a generational heap, in address order: old, one survivor space, eden, the other survivor space.
+//! The spaces of the heap, in address order: old, one survivor space, eden, the other survivor space.
 //!
-//! So one comparison tells young from old, and eden is adjacent to whichever survivor space is in use. The old
-//! generation reserves addresses for the whole heap, so promotion and compaction cannot run out of room.
+//! So one comparison tells young from old, and eden is adjacent to whichever survivor space is in use.
 
-use crate::cards::{CardTable, ObjectStarts};
 use crate::mapping::{self, HUGE_PAGE, Mapping};
+use crate::old::OldSpace;
 use crate::sizing::Capacities;
 use crate::space::Space;
+use crate::tables::{Extent, Tables};
 use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use tubruk_abi::memory::HEAP;
+
+/// The heap's addresses, before the old generation has a form.
+pub struct Reservation {
+    pub tables: Arc<Tables>,
+    young: [Space; 3],
+    memory: Mapping,
+}
+
+impl Reservation {
+    pub fn new(start: usize, sizes: Capacities, stress: bool) -> io::Result<Self> {
+        let mut end = start;
+        let [old, lower, eden, upper] = [sizes.old, sizes.survivor, sizes.eden, sizes.survivor].map(|size| {
+            let start = end;
+            end += size.max(1).next_multiple_of(HUGE_PAGE);
+            start..end
+        });
+        let memory = Mapping::fixed(start..end)?;
+        // Eden fills from its start in any program. The other spaces may hold very little, so they begin with small pages.
+        mapping::prefer_huge_pages(eden.clone());
+        for space in [&old, &lower, &upper] {
+            mapping::prefer_huge_pages(space.start + HUGE_PAGE..space.end);
+        }
+        let tables = Arc::new(Tables::new(start..end, old, stress)?);
+        Ok(Self { tables, young: [lower, eden, upper].map(Space::new), memory })
+    }
+
+    pub fn young(&self) -> Range<usize> {
+        self.young[0].reserved.start..self.young[2].reserved.end
+    }
+}
 
 pub struct Generations {
-    pub old: Space,
+    pub old: Arc<dyn OldSpace>,
     pub eden: Space,
     survivors: [Space; 2],
     flipped: AtomicBool,
-    pub cards: CardTable,
-    pub starts: ObjectStarts,
+    pub tables: Arc<Tables>,
     _memory: Mapping,
 }
 
 impl Generations {
-    pub fn new(largest: Capacities) -> io::Result<Self> {
-        let mut end = HEAP.start;
-        let [old, lower, eden, upper] = [largest.old, largest.survivor, largest.eden, largest.survivor].map(|size| {
-            let start = end;
-            end += size.next_multiple_of(HUGE_PAGE);
-            Space::new(start..end)
-        });
-        let memory = Mapping::fixed(HEAP.start..end)?;
-        // Eden fills from its start in any program. The other spaces may hold very little, so they begin with small pages.
-        mapping::prefer_huge_pages(eden.reserved.clone());
-        for space in [&old, &lower, &upper] {
-            mapping::prefer_huge_pages(space.reserved.start + HUGE_PAGE..space.reserved.end);
-        }
-        Ok(Self {
-            cards: CardTable::new()?,
-            starts: ObjectStarts::new(old.reserved.len())?,
-            old,
-            eden,
-            survivors: [lower, upper],
-            flipped: AtomicBool::new(false),
-            _memory: memory,
-        })
+    pub fn new(reservation: Reservation, old: Arc<dyn OldSpace>) -> Self {
+        let Reservation { tables, young: [lower, eden, upper], memory } = reservation;
+        Self { old, eden, survivors: [lower, upper], flipped: AtomicBool::new(false), tables, _memory: memory }
     }
 
     /// The survivor space that is in use.
@@ -62,12 +72,12 @@ impl Generations {
     }
 
     pub fn reserved(&self) -> Range<usize> {
-        HEAP.start..self.young().end
+        self.tables.old.start..self.young().end
     }
 
     #[inline]
     pub fn young(&self) -> Range<usize> {
-        self.old.reserved.end..self.survivors[1].reserved.end
+        self.survivors[0].reserved.start..self.survivors[1].reserved.end
     }
 
     /// The addresses that a young collection empties.
@@ -77,29 +87,37 @@ impl Generations {
     }
 
     /// The used parts of old, the survivor space and eden: oldest first.
-    pub fn occupied(&self) -> [Range<usize>; 3] {
-        [&self.old, self.survivors(), &self.eden].map(Space::occupied)
+    pub fn extents(&self) -> Vec<Extent> {
+        let mut extents = self.old.extents();
+        extents.extend([self.survivors(), &self.eden].map(|space| Extent::swept(space.occupied())));
+        extents
     }
 
-    pub fn used(&self) -> usize {
-        self.old.used() + self.survivors().used() + self.eden.used()
+    pub fn young_used(&self) -> usize {
+        self.survivors().used() + self.eden.used()
     }
 
-    /// Sets the limits, and gives back the memory beyond them.
-    pub fn resize(&self, capacities: Capacities) {
-        let sizes = [capacities.old, capacities.eden, capacities.survivor, capacities.survivor];
-        for (space, size) in self.spaces().into_iter().zip(sizes) {
-            space.set_capacity(size);
-            space.release_beyond(size);
+    /// Empties eden and the survivor space.
+    ///
+    /// # Safety
+    /// Every live object has left them.
+    pub unsafe fn empty_young(&self) {
+        for space in [self.survivors(), &self.eden] {
+            // SAFETY: the caller's promise.
+            unsafe { self.tables.vacate(space.occupied()) };
+            space.empty();
         }
     }
 
-    /// Gives back all free memory.
-    pub fn trim(&self) {
-        self.spaces().into_iter().for_each(|space| space.release_beyond(0));
-    }
-
-    fn spaces(&self) -> [&Space; 4] {
-        [&self.old, &self.eden, &self.survivors[0], &self.survivors[1]]
+    /// Sets the limits, and gives back the memory beyond them or, with `trim`, all that is free.
+    pub fn resize(&self, capacities: Capacities, trim: bool) {
+        let kept = |size| if trim { 0 } else { size };
+        self.old.resize(capacities.old, kept(capacities.old));
+        let [lower, upper] = &self.survivors;
+        for (space, size) in [(&self.eden, capacities.eden), (lower, capacities.survivor), (upper, capacities.survivor)]
+        {
+            space.set_capacity(size);
+            space.release_beyond(kept(size));
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 /// Spaces start at multiples of this and give memory back in such units, so huge pages stay whole.
 pub const HUGE_PAGE: usize = 2 << 20;
@@ -36,6 +37,10 @@ impl Drop for Mapping {
     }
 }
 
+pub fn whole_huge_pages(range: Range<usize>) -> Range<usize> {
+    range.start.next_multiple_of(HUGE_PAGE)..range.end - range.end % HUGE_PAGE
+}
+
 /// Only advice: a kernel without transparent huge pages refuses it, which is fine.
 pub fn prefer_huge_pages(range: Range<usize>) {
     // SAFETY: the contents do not change.
@@ -53,9 +58,13 @@ pub unsafe fn release(range: Range<usize>) -> bool {
 
 /// A type for which all-zero bytes are a value.
 pub trait Zeroable {}
+impl Zeroable for u8 {}
 impl Zeroable for u32 {}
 impl Zeroable for u64 {}
-impl Zeroable for std::sync::atomic::AtomicU32 {}
+impl Zeroable for AtomicU8 {}
+impl Zeroable for AtomicU32 {}
+impl Zeroable for AtomicU64 {}
+impl Zeroable for AtomicUsize {}
 
 /// A large, sparsely used array that starts as zeros.
 pub struct Table<T>(Mapping, PhantomData<T>);
@@ -65,13 +74,19 @@ impl<T: Zeroable> Table<T> {
         Ok(Self(Mapping::new(0, length * size_of::<T>(), 0)?, PhantomData))
     }
 
+    /// Asks for huge pages under the entries that a small heap does not reach.
+    pub fn prefer_huge_pages(&self, entries: Range<usize>) {
+        let [start, end] = [entries.start, entries.end].map(|index| self.0.0.start + index * size_of::<T>());
+        prefer_huge_pages(whole_huge_pages(start..end));
+    }
+}
+
+impl Table<AtomicU64> {
     /// Back to zeros, which take no memory.
-    pub fn clear(&mut self) {
-        // SAFETY: the range is the whole mapping, and it is not borrowed.
-        unsafe {
-            if !release(self.0.0.clone()) {
-                self.as_mut_ptr().write_bytes(0, self.len());
-            }
+    pub fn clear(&self) {
+        // SAFETY: the range is the whole mapping, and atomics may change under a borrow.
+        if !unsafe { release(self.0.0.clone()) } {
+            self.iter().for_each(|entry| entry.store(0, std::sync::atomic::Ordering::Relaxed));
         }
     }
 }

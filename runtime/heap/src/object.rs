@@ -1,8 +1,12 @@
 //! An object as the collectors see it: its header, its size and where its references are.
 
+use crate::width::Width;
 use std::ops::Range;
-use tubruk_abi::object::{ARRAY_LENGTH, CLASS, MARK, REFERENCE_SIZE, array_base, array_size, mirror, reference};
+use tubruk_abi::object::{ALIGNMENT, ARRAY_LENGTH, CLASS, MARK, array_base, array_size, mirror};
 use tubruk_abi::{Shape, ShapeKind};
+
+/// The offset of a `Reference`'s referent, whatever the width.
+pub(crate) const REFERENT: usize = 8;
 
 /// The size in bytes, aligned.
 ///
@@ -25,19 +29,22 @@ impl Object {
     /// `address` is an object with a complete header, and stays one while the result is used.
     #[inline(always)]
     pub unsafe fn at(address: usize) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self::of_class(address, ((address + CLASS) as *const u32).read()) }
+    }
+
+    /// # Safety
+    /// The object at `address` has this class, though its header may say otherwise.
+    #[inline(always)]
+    pub unsafe fn of_class(address: usize, class_word: u32) -> Self {
         // SAFETY: a class word is the address of a shape.
-        Self { address, shape: unsafe { &*(((address + CLASS) as *const u32).read() as usize as *const Shape) } }
+        Self { address, shape: unsafe { &*(class_word as usize as *const Shape) } }
     }
 
     #[inline(always)]
     fn word(self, offset: usize) -> u32 {
         // SAFETY: the callers name only fields that this kind of object has.
         unsafe { ((self.address + offset) as *const u32).read() }
-    }
-
-    #[inline(always)]
-    pub fn mark(self) -> u32 {
-        self.word(MARK)
     }
 
     #[inline(always)]
@@ -68,39 +75,87 @@ impl Object {
         matches!(self.shape.kind, SoftReference | WeakReference | FinalReference | PhantomReference)
     }
 
+    /// Whether this is a reference, a mirror or a loader.
+    #[inline(always)]
+    pub fn is_special(self) -> bool {
+        !matches!(self.shape.kind, ShapeKind::Instance | ShapeKind::PrimitiveArray | ShapeKind::ReferenceArray)
+    }
+
     /// Gives the addresses of each run of adjacent strong slots.
     #[inline(always)]
-    pub fn strong_slots(self, mut visit: impl FnMut(Range<usize>)) {
-        let run =
-            |offset: usize, count: u32| self.address + offset..self.address + offset + count as usize * REFERENCE_SIZE;
+    pub fn strong_slots<W: Width>(self, mut visit: impl FnMut(Range<usize>)) {
+        let run = |offset: usize, count: u32| self.address + offset..self.address + offset + count as usize * W::SIZE;
         for fields in self.shape.references {
             visit(run(fields.offset as usize, fields.count));
         }
         match self.shape.kind {
-            ShapeKind::ReferenceArray => visit(run(array_base(REFERENCE_SIZE.ilog2() as u8), self.word(ARRAY_LENGTH))),
+            ShapeKind::ReferenceArray => visit(run(array_base(W::SIZE.ilog2() as u8), self.word(ARRAY_LENGTH))),
             ShapeKind::Mirror => visit(run(self.shape.instance_size as usize, self.word(mirror::STATIC_REFERENCES))),
             _ => {}
         }
     }
 
-    /// Gives every slot, a referent included.
+    /// As [`Object::strong_slots`], with a referent too.
     #[inline(always)]
-    pub fn all_slots(self, mut visit: impl FnMut(usize)) {
-        self.strong_slots(|run| each_slot(run, &mut visit));
+    pub fn all_slots<W: Width>(self, mut visit: impl FnMut(Range<usize>)) {
+        self.strong_slots::<W>(&mut visit);
         if self.has_referent() {
-            visit(self.address + reference::REFERENT);
+            visit(self.address + REFERENT..self.address + REFERENT + W::SIZE);
         }
     }
 }
 
 /// Goes backwards, so that what is pushed on a stack comes off in the order of the fields.
 #[inline(always)]
-pub(crate) fn each_slot(run: Range<usize>, mut visit: impl FnMut(usize)) {
+pub(crate) fn each_slot<W: Width>(run: Range<usize>, mut visit: impl FnMut(usize)) {
     let mut slot = run.end;
     while slot > run.start {
-        slot -= REFERENCE_SIZE;
+        slot -= W::SIZE;
         visit(slot);
     }
+}
+
+#[inline(always)]
+pub(crate) fn overlap(one: &Range<usize>, other: &Range<usize>) -> Range<usize> {
+    one.start.max(other.start)..one.end.min(other.end)
+}
+
+/// Cuts a range at each multiple of `size`, which is a power of two.
+#[inline(always)]
+pub(crate) fn pieces(mut range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let piece = range.start..range.end.min((range.start | (size - 1)) + 1);
+        range.start = piece.end;
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+/// The most that one gap spans.
+pub(crate) const MAX_GAP: usize = 1 << 34;
+
+/// Makes memory a gap between objects. Its class word is zero, and its mark counts its words after the first, so
+/// zeroed memory is gaps too.
+///
+/// # Safety
+/// The range is in the heap, holds nothing live, and is neither empty nor over [`MAX_GAP`].
+#[inline]
+pub(crate) unsafe fn write_gap(range: Range<usize>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        ((range.start + MARK) as *mut u32).write((range.len() / ALIGNMENT - 1) as u32);
+        ((range.start + CLASS) as *mut u32).write(0);
+    }
+}
+
+/// The size of the gap at this address, if there is one.
+///
+/// # Safety
+/// An object or a gap starts there.
+#[inline(always)]
+pub(crate) unsafe fn gap_at(address: usize) -> Option<usize> {
+    // SAFETY: the caller's promise.
+    let read = |offset| unsafe { ((address + offset) as *const u32).read() };
+    (read(CLASS) == 0).then(|| (read(MARK) as usize + 1) * ALIGNMENT)
 }
 
 /// Copies an object. The destination is apart from the source or below it.

@@ -22,6 +22,7 @@ pub enum Phase {
     Mixed,
     /// The roots that keep objects and classes alive. Nothing moves. Each call starts afresh, with no class reached.
     /// A concurrent cycle calls it in several pauses, and only in the last does [`Runtime::weak_roots`] follow.
+    /// Objects that are newer than the first call may not be reported, so the VM must hold the classes that are too.
     Mark,
     /// Every slot that outlives this full collection, weak ones included. A visit stores the object's future address,
     /// but objects move only after the phase: read an object only through a slot that has not been visited.
@@ -51,4 +52,46 @@ pub trait Runtime {
     /// Hands over a chain of `Reference` objects, linked through `DISCOVERED` and at their final addresses. The link
     /// of `last` is null. Not called if there are none.
     fn pending_references(&mut self, first: usize, last: usize);
+}
+
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(*mut usize);
+
+/// [`Runtime`] as an object, so that the collectors are compiled once and not for each VM.
+pub(crate) trait Vm {
+    fn list_roots(&mut self, phase: Phase, visit: Visit);
+    fn keep_class(&mut self, class_word: u32, visit: Visit);
+    fn keep_loader(&mut self, loader: usize, visit: Visit);
+    fn sweep_weak_roots(&mut self, full: bool, is_live: &mut dyn FnMut(usize) -> Option<usize>);
+    fn enqueue(&mut self, first: usize, last: usize);
+}
+
+struct Visitor<'a>(Visit<'a>);
+
+impl RootVisitor for Visitor<'_> {
+    #[inline]
+    fn visit(&mut self, slot: *mut usize) {
+        self.0(slot);
+    }
+}
+
+impl<R: Runtime> Vm for R {
+    fn list_roots(&mut self, phase: Phase, visit: Visit) {
+        self.roots(phase, &mut Visitor(visit));
+    }
+
+    fn keep_class(&mut self, class_word: u32, visit: Visit) {
+        self.reached_class(class_word, &mut Visitor(visit));
+    }
+
+    fn keep_loader(&mut self, loader: usize, visit: Visit) {
+        self.reached_loader(loader, &mut Visitor(visit));
+    }
+
+    fn sweep_weak_roots(&mut self, full: bool, mut is_live: &mut dyn FnMut(usize) -> Option<usize>) {
+        self.weak_roots(full, &mut is_live);
+    }
+
+    fn enqueue(&mut self, first: usize, last: usize) {
+        self.pending_references(first, last);
+    }
 }

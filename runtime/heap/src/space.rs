@@ -1,6 +1,6 @@
 //! A contiguous space that is filled by bumping a pointer.
 //!
-//! Threads call [`Space::claim`] at any time. Everything else that changes a space runs while they are stopped.
+//! Threads take memory at any time. Everything else that changes a space runs while they cannot.
 
 use crate::mapping::{self, HUGE_PAGE};
 use std::ops::Range;
@@ -39,10 +39,6 @@ impl Space {
         self.occupied().len()
     }
 
-    pub fn free(&self) -> usize {
-        self.limit().saturating_sub(self.top())
-    }
-
     pub fn capacity(&self) -> usize {
         self.limit().max(self.top()) - self.reserved.start
     }
@@ -52,20 +48,29 @@ impl Space {
         self.limit.store(self.reserved.start + capacity, Relaxed);
     }
 
-    /// Zeroed memory: `wanted` bytes, or all that is left if that is at least `min`. Both are aligned.
-    pub fn claim(&self, min: usize, wanted: usize) -> Option<Range<usize>> {
-        let limit = self.limit();
+    /// Zeroed memory: `wanted` bytes, or all that is left below `limit` if that is at least `min`. Both are aligned.
+    pub fn claim(&self, min: usize, wanted: usize, limit: usize) -> Option<Range<usize>> {
+        let range = self.take(min, wanted, limit)?;
+        let stale = range.start..range.end.min(self.fresh.load(Relaxed));
+        // SAFETY: the range is mapped and now belongs to this thread alone.
+        unsafe { (range.start as *mut u8).write_bytes(0, stale.len()) };
+        Some(range)
+    }
+
+    /// As [`Space::claim`], but not zeroed.
+    pub fn take(&self, min: usize, wanted: usize, limit: usize) -> Option<Range<usize>> {
         let mut end = 0;
         let bump = |top: usize| {
             let size = wanted.min(limit.saturating_sub(top));
             end = top + size;
             (size >= min).then_some(end)
         };
-        let start = self.top.fetch_update(Relaxed, Relaxed, bump).ok()?;
-        let stale = start..end.min(self.fresh.load(Relaxed));
-        // SAFETY: the range is mapped and now belongs to this thread alone.
-        unsafe { (start as *mut u8).write_bytes(0, stale.len()) };
-        Some(start..end)
+        self.top.fetch_update(Relaxed, Relaxed, bump).ok().map(|start| start..end)
+    }
+
+    /// Takes back memory that was not written, if it is at the top.
+    pub fn take_back(&self, range: &Range<usize>) -> bool {
+        self.top.compare_exchange(range.end, range.start, Relaxed, Relaxed).is_ok()
     }
 
     /// Records what a collector has added or removed.

@@ -1,40 +1,48 @@
-//! The pending work of a trace. Long arrays are taken a slice at a time, so they do not flood the stack.
+//! The pending work of one worker. Long arrays are taken a slice at a time, so they do not flood the stack.
 
-use crate::object::each_slot;
 use std::ops::Range;
 
 /// In bytes.
-const SLICE: usize = 1024;
+pub const SLICE: usize = 1024;
+/// A worker looks up from its work, to share it or to stop, after this many items.
+pub const ITEMS_PER_GLANCE: usize = 256;
 
 #[derive(Default)]
-pub struct Worklist<T> {
-    pub stack: Vec<T>,
-    long_runs: Vec<Range<usize>>,
+pub struct Worklist {
+    pub stack: Vec<usize>,
+    /// Slots that have not been looked at.
+    pub long_runs: Vec<Range<usize>>,
 }
 
-impl<T> Worklist<T> {
-    /// Pushes what `select` makes of each slot, now or in a later [`Worklist::refill`].
-    #[inline(always)]
-    pub fn scan(&mut self, run: Range<usize>, mut select: impl FnMut(usize) -> Option<T>) {
-        if run.end > run.start + SLICE {
-            return self.long_runs.push(run);
-        }
-        each_slot(run, |slot| {
-            if let Some(item) = select(slot) {
-                self.stack.push(item);
-            }
-        });
+impl Worklist {
+    pub fn is_empty(&self) -> bool {
+        self.stack.is_empty() && self.long_runs.is_empty()
     }
 
-    /// Scans one more slice of a long array, if there is any.
     #[inline]
-    pub fn refill(&mut self, select: impl FnMut(usize) -> Option<T>) -> bool {
-        let Some(run) = self.long_runs.pop() else { return false };
-        let middle = run.end.min(run.start + SLICE);
+    pub fn next_slice(&mut self) -> Option<Range<usize>> {
+        let run = self.long_runs.pop()?;
+        let middle = run.end.min((run.start | (SLICE - 1)) + 1);
         if middle < run.end {
             self.long_runs.push(middle..run.end);
         }
-        self.scan(run.start..middle, select);
-        true
+        Some(run.start..middle)
+    }
+
+    /// Gives up about half. The oldest items go, as they tend to lead to the most work.
+    #[cold]
+    pub fn split(&mut self) -> Option<Self> {
+        const MOST: usize = 4096;
+        let mut half = Self::default();
+        match &mut self.long_runs[..] {
+            [run] if run.len() > 2 * SLICE => {
+                let middle = (run.start + run.len() / 2) & !(SLICE - 1);
+                half.long_runs.push(middle..std::mem::replace(&mut run.end, middle));
+            }
+            [] | [_] if self.stack.len() > 2 * MOST => half.stack = self.stack.split_off(self.stack.len() - MOST),
+            [] | [_] => half.stack.extend(self.stack.drain(..self.stack.len() / 2)),
+            _ => half.long_runs.extend(self.long_runs.drain(..self.long_runs.len() / 2)),
+        }
+        (!half.is_empty()).then_some(half)
     }
 }

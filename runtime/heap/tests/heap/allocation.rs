@@ -1,18 +1,18 @@
 //! Buffers, barriers, and what stress mode catches.
 
 use crate::classes::Class;
-use crate::mutator::{Mutator, Roots, config, load, read, store, write};
+use crate::mutator::{Mutator, Roots, configs, load, read, store, write};
 use crate::{KB, MB};
 use tubruk_abi::object::{CLASS, compress};
 use tubruk_heap::{HeapConfig, POISON, Request, copy_references};
 
 fn stressed() -> Mutator {
-    Mutator::new(HeapConfig { stress: true, ..config(32 * MB) })
+    Mutator::new(HeapConfig { stress: true, ..HeapConfig::new(32 * MB) })
 }
 
 #[test]
 fn threads_get_disjoint_zeroed_buffers() {
-    let mut vm = Mutator::<Roots>::new(config(16 * MB));
+    let mut vm = Mutator::<Roots>::new(HeapConfig::new(16 * MB));
     for request in [Request::default(), Request { full: true, ..Request::default() }, Request::default()] {
         let heap = &vm.heap;
         let fill = || {
@@ -29,22 +29,47 @@ fn threads_get_disjoint_zeroed_buffers() {
         buffers.sort_by_key(|buffer| buffer.start);
         assert!(buffers.windows(2).all(|pair| pair[0].end == pair[1].start && pair[0].end % 8 == 0));
         assert_eq!(heap.usage().eden.used, heap.usage().eden.committed);
-        assert_eq!(vm.collect(request).after, 0);
+        assert_eq!(vm.collect(request).pauses[0].after.used(), 0);
     }
 }
 
 #[test]
 fn large_arrays_start_old_and_zeroed() {
-    let mut vm = Mutator::<Roots>::new(config(32 * MB));
-    for length in (5 * MB..).step_by(100_004).take(12) {
-        let array = vm.allocate(Class::Bytes, length).unwrap();
-        assert!(!vm.heap.is_young(array));
-        for address in (array + 12..array + 12 + length).step_by(4) {
-            assert_eq!(read(address), 0);
-            write(address, u32::MAX);
+    for mut vm in configs(32 * MB).map(Mutator::<Roots>::new) {
+        for length in (5 * MB..).step_by(100_004).take(12) {
+            let array = vm.allocate(Class::Bytes, length).unwrap();
+            assert!(!vm.heap.is_young(array));
+            for address in (array + 12..array + 12 + length).step_by(4) {
+                assert_eq!(read(address), 0);
+                write(address, u32::MAX);
+            }
         }
     }
-    assert!(vm.heap.totals().full.count >= 2);
+}
+
+#[test]
+fn objects_over_the_pretenuring_size_start_old_except_in_g1() {
+    for config in configs(32 * MB) {
+        let mut vm = Mutator::<Roots>::new(HeapConfig { pretenure_size: Some(KB), ..config });
+        let [small, large] = [KB - 12, KB].map(|length| vm.allocate(Class::Bytes, length).unwrap());
+        assert!(vm.heap.is_young(small));
+        assert_eq!(vm.heap.is_young(large), config.region_size().is_some());
+    }
+}
+
+#[test]
+fn allocation_beyond_the_capacity_stops_at_the_maximum() {
+    for config in configs(64 * MB) {
+        let mut vm = Mutator::<Roots>::new(HeapConfig { stress: true, ..config });
+        let size = Class::Bytes.size(20 * KB);
+        let arrays: Vec<_> = std::iter::from_fn(|| vm.heap.allocate_beyond(size)).collect();
+        assert!((50 * MB..64 * MB).contains(&(arrays.len() * size)));
+        for array in arrays {
+            write(array + CLASS, Class::Bytes.word());
+            write(array + 8, 20 * KB as u32);
+        }
+        assert_eq!(vm.collect(Request { full: true, ..Request::default() }).pauses[0].after.used(), 0);
+    }
 }
 
 #[test]

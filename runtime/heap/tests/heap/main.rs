@@ -2,6 +2,7 @@
 
 mod allocation;
 mod classes;
+mod cycles;
 mod graphs;
 mod limits;
 mod model;

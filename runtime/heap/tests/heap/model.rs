@@ -1,10 +1,13 @@
-//! A VM that keeps a model of every object, and predicts exactly what each collection keeps, clears and enqueues.
+//! A VM that keeps a model of every object, and checks what each collection keeps, clears and enqueues.
+//!
+//! It predicts young and full collections exactly, and a concurrent cycle too if nothing changes meanwhile. Otherwise
+//! garbage may survive, but nothing that is reachable may die and no survivor may point to the dead.
 
-use crate::classes::Class;
-use crate::mutator::{Mutator, Report, load, read, store, write};
+use crate::classes::{Class, element, reference_field};
+use crate::mutator::{Mutator, load, read, store, write};
 use std::collections::{BTreeMap, BTreeSet};
-use tubruk_abi::object::{CLASS, mark, reference};
-use tubruk_heap::{Phase, Request, RootVisitor, Runtime, object_size};
+use tubruk_abi::object::{CLASS, mark};
+use tubruk_heap::{Phase, Report, Request, RootVisitor, Runtime, object_size};
 
 /// Zero is null.
 pub type Id = u32;
@@ -36,8 +39,19 @@ pub struct Model {
     pub nodes: BTreeMap<Id, Node>,
     pub roots: [Root; STRONG_ROOTS.end],
     reached: [bool; STRONG_ROOTS.start],
-    pending: Option<(usize, usize)>,
+    /// The program has used the class or a loader since marking began.
+    held: [bool; STRONG_ROOTS.start],
     last_id: Id,
+    request: Request,
+    young_start: usize,
+    is_mixed: bool,
+    /// While marking is under way, whether the program has changed anything since it began.
+    changed: Option<bool>,
+    /// The references that this request must enqueue, those that it may, and those that it has.
+    due: BTreeSet<Id>,
+    allowed: BTreeSet<Id>,
+    enqueued: BTreeSet<Id>,
+    pub freed_by_mixed: usize,
 }
 
 impl Model {
@@ -48,12 +62,55 @@ impl Model {
     }
 }
 
+impl Model {
+    fn predict(&self, clear_soft: bool) -> Prediction {
+        let (live, enqueued) = Default::default();
+        Prediction { nodes: self.nodes.clone(), roots: self.roots, clear_soft, live, enqueued }
+    }
+
+    fn check_exactly(&mut self, full: bool, start: Vec<Id>, survivors: &BTreeMap<Id, usize>) {
+        let mut expected = self.predict(full && self.request.clear_soft);
+        expected.run(start);
+        assert!(survivors.keys().eq(&expected.live), "the wrong objects survived, with full {full}");
+        self.due.append(&mut expected.enqueued);
+        self.nodes = expected.nodes;
+    }
+
+    fn check_safety(&mut self, start: Vec<Id>, survivors: &BTreeMap<Id, usize>) {
+        let mut strong = self.predict(false);
+        strong.trace(start, true);
+        assert!(strong.live.iter().all(|id| survivors.contains_key(id)), "a reachable object died");
+        for (id, &address) in survivors {
+            let node = self.nodes.get_mut(id).unwrap();
+            let is_loose = node.class.is_reference() && node.targets[0] != 0 && !strong.live.contains(&node.targets[0]);
+            if is_loose && node.class == Class::Final {
+                self.allowed.insert(*id);
+            } else if is_loose && node.class != Class::Soft && load(address + reference_field(0)) == 0 {
+                node.targets[0] = 0;
+                self.due.insert(*id);
+            }
+            assert!(node.targets.iter().all(|id| *id == 0 || survivors.contains_key(id)), "a survivor's target died");
+        }
+    }
+
+    fn change(&mut self) {
+        self.changed = self.changed.map(|_| true);
+    }
+}
+
 impl Runtime for Model {
     fn roots(&mut self, phase: Phase, visitor: &mut impl RootVisitor) {
         let first = if phase == Phase::Mark { STRONG_ROOTS.start } else { 0 };
         self.roots[first..].iter_mut().for_each(|root| visitor.visit(&mut root.address));
+        self.is_mixed = phase == Phase::Mixed;
         if phase == Phase::Update {
             self.nodes.values_mut().for_each(|node| visitor.visit(&mut node.address));
+        } else if phase == Phase::Mark {
+            if self.changed.is_none() || self.request.full {
+                (self.changed, self.held) = (Some(false), Default::default());
+            }
+            self.reached = Default::default();
+            (0..STRONG_ROOTS.start).zip(self.held).filter(|it| it.1).for_each(|(root, _)| self.reach(root, visitor));
         }
     }
 
@@ -69,8 +126,19 @@ impl Runtime for Model {
 
     fn weak_roots(&mut self, full: bool, is_live: &mut impl FnMut(usize) -> Option<usize>) {
         assert_eq!(is_live(0), None);
-        self.nodes.retain(|_, node| is_live(node.address).map(|address| node.address = address).is_some());
-        for (root, reached) in self.roots.iter_mut().zip(std::mem::take(&mut self.reached)) {
+        let survivors = self.nodes.iter().filter_map(|(&id, node)| Some((id, is_live(node.address)?))).collect();
+        let mut start: Vec<Id> =
+            self.roots[if full { STRONG_ROOTS.start } else { 0 }..].iter().map(|it| it.id).collect();
+        let old: Vec<Id> = self.nodes.iter().filter(|it| it.1.address < self.young_start).map(|it| *it.0).collect();
+        if self.is_mixed || full && self.changed.take() == Some(true) {
+            self.check_safety(start, &survivors);
+        } else {
+            start.extend(old.iter().filter(|_| !full));
+            self.check_exactly(full, start, &survivors);
+        }
+        self.freed_by_mixed += old.iter().filter(|id| self.is_mixed && !survivors.contains_key(id)).count();
+        self.nodes.retain(|id, node| survivors.get(id).map(|&address| node.address = address).is_some());
+        for (root, reached) in self.roots.iter_mut().zip(self.reached) {
             if full && !reached {
                 *root = Root::default();
             }
@@ -78,12 +146,20 @@ impl Runtime for Model {
     }
 
     fn pending_references(&mut self, first: usize, last: usize) {
-        assert_eq!(self.pending.replace((first, last)), None);
+        let mut next = first;
+        while next != 0 {
+            let (id, link) = (read(next) >> mark::PAYLOAD_SHIFT, next + reference_field(3));
+            assert!(self.enqueued.insert(id));
+            assert_eq!(load(link) == 0, next == last);
+            self.nodes.entry(id).and_modify(|node| node.finalised = node.class == Class::Final);
+            next = load(link);
+            store(link, 0);
+        }
     }
 }
 
 fn mark_of(id: Id) -> u32 {
-    (id << mark::PAYLOAD_SHIFT) | (id % 3)
+    (id << mark::PAYLOAD_SHIFT) | (id % 4)
 }
 
 fn datum(id: Id, offset: usize) -> u32 {
@@ -152,6 +228,9 @@ impl Mutator<Model> {
             self.checked_collect(Request { needed: size, ..Request::default() });
             self.allocate_without_collecting(class, length).unwrap()
         });
+        self.roots.change();
+        self.roots.held[CLASS_ROOT] |= matches!(class, Class::Unloadable | Class::Mirror);
+        self.roots.held[LOADER_ROOT] |= class == Class::Loader;
         self.roots.last_id += 1;
         let id = self.roots.last_id;
         write(address, mark_of(id));
@@ -165,50 +244,34 @@ impl Mutator<Model> {
     }
 
     pub fn set_root(&mut self, index: usize, id: Id) {
+        self.roots.change();
         self.roots.roots[index] = Root { id, address: self.address(id) };
     }
 
     pub fn link(&mut self, id: Id, index: usize, target: Id) {
+        self.roots.change();
         let value = self.address(target);
         let node = self.roots.nodes.get_mut(&id).unwrap();
         node.targets[index] = target;
-        let offset = if node.class == Class::Objects { 12 + 4 * index } else { node.class.slots(node.length)[index] };
+        let offset = if node.class == Class::Objects { element(index) } else { node.class.slots(node.length)[index] };
         store(node.address + offset, value);
     }
 
     /// Also gives the references that were enqueued.
     pub fn checked_collect(&mut self, request: Request) -> (Report, BTreeSet<Id>) {
-        let (nodes, roots) = (self.roots.nodes.clone(), self.roots.roots);
+        let usage = self.heap.usage();
+        (self.roots.request, self.roots.young_start) = (request, usage.survivor.start.min(usage.spare_start));
         let report = self.collect(request);
-        let first_root = if report.full { STRONG_ROOTS.start } else { 0 };
-        let mut start: Vec<Id> = roots[first_root..].iter().map(|root| root.id).collect();
-        start.extend(nodes.iter().filter(|(_, node)| !report.full && !self.heap.is_young(node.address)).map(|e| *e.0));
-        let (live, enqueued) = Default::default();
-        let mut expected = Prediction { nodes, roots, clear_soft: request.clear_soft, live, enqueued };
-        expected.run(start);
-
-        assert!(self.roots.nodes.keys().eq(&expected.live), "the wrong objects survived {report:?}");
-        assert_eq!(self.take_pending(), expected.enqueued);
-        for (id, node) in &mut self.roots.nodes {
-            *node = Node { address: node.address, ..expected.nodes.remove(id).unwrap() };
-        }
+        let Model { due, allowed, enqueued, .. } = &mut self.roots;
+        let [due, allowed, enqueued] = [due, allowed, enqueued].map(std::mem::take);
+        assert!(due.is_subset(&enqueued) && enqueued.difference(&due).all(|id| allowed.contains(id)));
         self.roots.nodes.iter().for_each(|(&id, node)| self.compare(id, node));
         self.roots.roots.iter().for_each(|root| assert_eq!(root.address, self.address(root.id)));
-        assert_eq!(report.after, self.roots.nodes.values().map(|node| node.class.size(node.length)).sum());
-        (report, expected.enqueued)
-    }
-
-    fn take_pending(&mut self) -> BTreeSet<Id> {
-        let (mut next, last) = self.roots.pending.take().unwrap_or_default();
-        let mut ids = BTreeSet::new();
-        while next != 0 {
-            assert!(ids.insert(read(next) >> mark::PAYLOAD_SHIFT));
-            let link = next + reference::DISCOVERED;
-            assert_eq!(load(link) == 0, next == last);
-            next = load(link);
-            store(link, 0);
-        }
-        ids
+        let mut listed = BTreeSet::new();
+        // SAFETY: there is one thread.
+        unsafe { self.heap.for_each_object(|address, _| assert!(listed.insert(address))) };
+        assert!(listed == self.roots.nodes.values().map(|node| node.address).collect(), "the walk is wrong");
+        (report, enqueued)
     }
 
     fn compare(&self, id: Id, node: &Node) {
@@ -222,7 +285,7 @@ impl Mutator<Model> {
         }
         assert!(class.data(length).into_iter().all(|offset| read(address + offset) == datum(id, offset)));
         if class.is_reference() {
-            assert_eq!(load(address + reference::NEXT), if node.finalised { address } else { 0 });
+            assert_eq!(load(address + reference_field(2)), if node.finalised { address } else { 0 });
         }
     }
 }

@@ -4,7 +4,12 @@ use crate::classes::{self, Class};
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use tubruk_abi::object::{ARRAY_LENGTH, CLASS, mirror};
-use tubruk_heap::{Heap, HeapConfig, Phase, Request, RootVisitor, Runtime};
+use tubruk_heap::{Collector, Heap, HeapConfig, Pause, PauseKind, Phase, Report, Request, RootVisitor, Runtime};
+
+pub const YOUNG: Request = Request { full: false, clear_soft: false, concurrent: false, background: false, needed: 0 };
+pub const FULL: Request = Request { full: true, ..YOUNG };
+pub const CONCURRENT: Request = Request { concurrent: true, ..YOUNG };
+pub const BACKGROUND: Request = Request { background: true, ..YOUNG };
 
 pub fn read(address: usize) -> u32 {
     // SAFETY: the tests pass addresses in the heap.
@@ -26,16 +31,18 @@ pub fn store(slot: usize, value: usize) {
     unsafe { tubruk_heap::store_reference(slot, value) }
 }
 
-pub fn config(max: usize) -> HeapConfig {
-    HeapConfig::new(max)
+/// With two workers, whatever the machine.
+pub fn config(collector: Collector, max: usize) -> HeapConfig {
+    HeapConfig { collector: Some(collector), parallel_threads: Some(2), ..HeapConfig::new(max) }
 }
 
-#[derive(Debug)]
-pub struct Report {
-    pub full: bool,
-    pub after: usize,
-    pub capacity: usize,
-    pub exhausted: bool,
+/// The default collector, and then each by name.
+pub fn configs(max: usize) -> impl Iterator<Item = HeapConfig> {
+    [HeapConfig::new(max)].into_iter().chain(Collector::ALL.map(|collector| config(collector, max)))
+}
+
+pub fn kinds(report: &Report) -> Vec<PauseKind> {
+    report.pauses.iter().map(|pause| pause.kind).collect()
 }
 
 #[derive(Default)]
@@ -54,6 +61,8 @@ impl Runtime for Roots {
 pub struct Mutator<R = Roots> {
     pub heap: Heap,
     pub roots: R,
+    /// Every pause so far.
+    pub pauses: Vec<Pause>,
     buffer: Range<usize>,
     /// Dropped after the heap: a process has room for one.
     _turn: MutexGuard<'static, ()>,
@@ -63,19 +72,30 @@ impl<R: Runtime + Default> Mutator<R> {
     pub fn new(config: HeapConfig) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        classes::define();
-        Self { heap: Heap::new(config).unwrap(), roots: R::default(), buffer: 0..0, _turn }
+        classes::define(config.wide);
+        Self { heap: Heap::new(config).unwrap(), roots: R::default(), pauses: vec![], buffer: 0..0, _turn }
     }
 
     pub fn collect(&mut self, request: Request) -> Report {
         self.buffer = 0..0;
         // SAFETY: there is one thread, and its buffer is gone.
         let report = unsafe { self.heap.collect(&mut self.roots, request) };
-        let (pause, exhausted) = (&report.pauses[0], report.exhausted.is_some());
-        let full = pause.kind == tubruk_heap::PauseKind::Full;
-        let report = Report { full, after: pause.after.used(), capacity: pause.after.committed(), exhausted };
-        assert!(report.after <= report.capacity && report.capacity <= self.heap.max_capacity(), "{report:?}");
+        for Pause { after, .. } in &report.pauses {
+            assert!(after.used() <= after.committed(), "{report:?}");
+        }
+        let usage = self.heap.usage();
+        assert!(usage.committed() <= self.heap.max_capacity() || usage.eden.committed == 0, "{report:?}");
+        self.pauses.extend(report.pauses.clone());
         report
+    }
+
+    pub fn count(&self, test: impl Fn(&Pause) -> bool) -> usize {
+        self.pauses.iter().filter(|pause| test(pause)).count()
+    }
+
+    /// Does the background thread's work until there is none.
+    pub fn finish_cycle(&mut self) {
+        while self.heap.step() || !self.collect(BACKGROUND).pauses.is_empty() {}
     }
 
     pub fn allocate_without_collecting(&mut self, class: Class, length: usize) -> Option<usize> {
@@ -106,7 +126,10 @@ impl<R: Runtime + Default> Mutator<R> {
     pub fn allocate(&mut self, class: Class, length: usize) -> Option<usize> {
         self.allocate_without_collecting(class, length).or_else(|| {
             let report = self.collect(Request { needed: class.size(length), ..Request::default() });
-            (!report.exhausted).then(|| self.allocate_without_collecting(class, length).expect("room was promised"))
+            report
+                .exhausted
+                .is_none()
+                .then(|| self.allocate_without_collecting(class, length).expect("room was promised"))
         })
     }
 }

@@ -54,8 +54,8 @@ impl<'a> Roots<'a> {
     }
 
     pub fn finish(self, pauses: &[Pause]) {
-        for pause in pauses.iter().filter(|it| !matches!(it.kind, PauseKind::Young | PauseKind::Mixed)) {
-            if pause.kind == PauseKind::InitialMark { MARKING.store(true, Relaxed) } else { end_marking() }
+        if pauses.last().is_some_and(|pause| pause.kind == PauseKind::InitialMark) {
+            MARKING.store(true, Relaxed);
         }
         YOUNG_DOMAIN_ROOTS.lock().retain(|slot| is_young(slot));
         // SAFETY: marking did not reach these, and `weak_roots` removed every weak mention of them.
@@ -156,6 +156,7 @@ impl Runtime for Roots<'_> {
                 dead.iter().flat_map(|it| it.contents.lock().roots.clone()).map(AtomicUsize::as_ptr).collect();
             YOUNG_DOMAIN_ROOTS.lock().retain(|slot| !slots.contains(&slot.as_ptr()));
             self.dead.extend(dead);
+            end_marking();
         }
     }
 
