@@ -4,8 +4,10 @@
 //! the running threads lock and unlock inline.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tubruk_abi::object::mark::{PAYLOAD_SHIFT, THIN as LOCKED};
@@ -16,8 +18,8 @@ use crate::{Handle, Thread, ThreadData};
 /// In the word of a locked monitor: whoever releases it must wake a thread.
 const WAKE: u32 = 2;
 
-/// The most pauses between looks at a contended word. Each look takes the cache line from the holder.
-const LONGEST_BACKOFF: u32 = 128;
+/// Between looks at a contended word. Each look takes the cache line from the holder.
+const INTERVALS: RangeInclusive<Duration> = Duration::from_nanos(500)..=Duration::from_micros(4);
 
 #[derive(Default)]
 #[repr(C, align(128))]
@@ -77,7 +79,7 @@ impl Monitor {
     }
 
     fn spin_to_lock(&self) -> bool {
-        self.try_lock() || self.spinner.spin(LONGEST_BACKOFF, || self.try_lock())
+        self.try_lock() || self.spinner.spin(INTERVALS, || self.try_lock())
     }
 
     pub fn acquire(&self, thread: &mut Thread, object: Handle) {

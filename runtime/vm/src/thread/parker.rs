@@ -2,13 +2,17 @@
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Spinner;
 
 const EMPTY: u32 = 0;
 const GIVEN: u32 = 1;
 const AWAITED: u32 = 2;
+
+/// Between looks at the permit. A thread that answered at once would take a producer's items one by one, and each
+/// would cost them both several cache misses.
+const INTERVAL: Duration = Duration::from_micros(5);
 
 #[derive(Default)]
 pub struct Parker {
@@ -25,7 +29,7 @@ impl Parker {
     /// Waits for the permit, or until the deadline, and may return early. Call it inside
     /// [`Thread::blocking`](super::Thread::blocking).
     pub fn park(&self, deadline: Option<Instant>) {
-        self.spinner.spin(1, || self.state.load(Relaxed) == GIVEN);
+        self.spinner.spin(INTERVAL..=INTERVAL, || self.state.load(Relaxed) == GIVEN);
         self.sleep(deadline);
     }
 

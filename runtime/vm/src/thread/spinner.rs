@@ -1,5 +1,6 @@
 //! Adaptive spinning: waiting on the processor for as long as that has lately been better than sleeping.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -26,22 +27,26 @@ impl Spinner {
         self.skips.store(0, Relaxed);
     }
 
-    /// Says whether `is_done` came true in time. The pauses between its calls double up to `longest_backoff`.
-    pub fn spin(&self, longest_backoff: u32, mut is_done: impl FnMut() -> bool) -> bool {
+    /// Says whether `is_done` came true in time. The intervals before its calls double from the first to the longest.
+    pub fn spin(&self, intervals: RangeInclusive<Duration>, mut is_done: impl FnMut() -> bool) -> bool {
         if let Some(skips) = self.skips.load(Relaxed).checked_sub(1) {
             self.skips.store(skips, Relaxed);
             return false;
         }
-        let (start, misses, mut pauses) = (Instant::now(), self.misses.load(Relaxed), 1);
-        while *HAS_OTHER_PROCESSORS && start.elapsed() < LIMIT {
-            (0..pauses).for_each(|_| std::hint::spin_loop());
+        let (start, misses) = (Instant::now(), self.misses.load(Relaxed));
+        let (mut due, mut interval) = (Duration::ZERO, *intervals.start());
+        while *HAS_OTHER_PROCESSORS && due < LIMIT {
+            due += interval;
+            while start.elapsed() < due {
+                std::hint::spin_loop();
+            }
             if is_done() {
                 if misses != 0 {
                     self.misses.store(misses - 1, Relaxed);
                 }
                 return true;
             }
-            pauses = longest_backoff.min(pauses * 2);
+            interval = (interval * 2).min(*intervals.end());
         }
         self.misses.store(MOST_MISSES.min(misses + 1), Relaxed);
         self.skips.store((1 << misses) - 1, Relaxed);
