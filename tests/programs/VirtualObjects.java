@@ -107,6 +107,38 @@ public class VirtualObjects {
         return sum + point.y + previous.y;
     }
 
+    static Object best(int i) {
+        Node best = null, list = null;
+        for (int step = 0; step < (i & 7); step++) {
+            if (best == null || (step * i & 3) > best.count) {
+                best = new Node();
+                best.count = step * i & 3;
+                best.item = new Point(step, i);
+            }
+            Node link = new Node();
+            link.next = list;
+            list = link;
+            if (i < 0) effects += best.item.hashCode();
+        }
+        int length = 0;
+        for (; list != null; list = list.next) length++;
+        return best == null ? length : ((Point) best.item).x + best.count + length;
+    }
+
+    static final Node TOTAL = new Node();
+    static final byte[] BYTES = new byte[2];
+
+    static Object updated(int i) {
+        Node total = i < 0 ? null : TOTAL, alias = i % 3 == 0 ? TOTAL : SHARED;
+        for (int step = 0; step < (i < 0 ? 0 : 20); step++) {
+            total.count += step;
+            total.small += total.count;
+            BYTES[1] += step;
+            if (step == i % 50) alias.count = alias.add(step) / 2;
+        }
+        return TOTAL.count + TOTAL.small + BYTES[1];
+    }
+
     static Object swapped(int i) {
         Node a = new Node(), b = new Node(), holder = new Node();
         holder.item = 0;
@@ -209,6 +241,8 @@ public class VirtualObjects {
         run("mergedWithAlias", VirtualObjects::mergedWithAlias);
         run("orNull", VirtualObjects::orNull);
         run("carried", VirtualObjects::carried);
+        run("best", VirtualObjects::best);
+        run("updated", VirtualObjects::updated);
         run("swapped", VirtualObjects::swapped);
         run("boxes", VirtualObjects::boxes);
         run("keys", VirtualObjects::keys);

@@ -7,11 +7,12 @@ use crate::{Access, Address, Alias, Graph, Op, Order, Ty, Value};
 /// Bounds the cost of each access, and the values that are kept alive.
 const MAX_CELLS: usize = 40;
 
-#[derive(Clone, Copy, PartialEq)]
-struct Location {
-    access: Access,
-    object: Value,
-    index: Option<Value>,
+/// A field or an element that is accessed plainly.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub access: Access,
+    pub object: Value,
+    pub index: Option<Value>,
 }
 
 impl Location {
@@ -23,6 +24,20 @@ impl Location {
         };
         let tracked = access.order == Order::Plain && access.alias != Alias::Any;
         tracked.then_some(Location { access, object: inputs[0], index })
+    }
+
+    /// What a load or a store names.
+    pub fn accessed(graph: &Graph, node: Value) -> Option<Location> {
+        let (Op::Load(access) | Op::Store { access, .. }) = graph[node].op else { return None };
+        Location::of(access, &graph[node].inputs)
+    }
+
+    pub fn stored(graph: &Graph, node: Value) -> Option<Location> {
+        Location::accessed(graph, node).filter(|_| matches!(graph[node].op, Op::Store { .. }))
+    }
+
+    pub fn may_overlap(self, other: Location, graph: &Graph) -> bool {
+        self.access.alias == other.access.alias && !self.is_apart_from(other, graph)
     }
 
     fn is_apart_from(self, other: Location, graph: &Graph) -> bool {
@@ -57,8 +72,7 @@ impl Memory {
             && let Some(written) = Location::of(access, inputs)
         {
             self.cells.retain(|Cell { location, lasting, .. }| {
-                location.access.alias != access.alias
-                    || location.is_apart_from(written, graph)
+                !location.may_overlap(written, graph)
                     || *lasting && location.object != written.object
             });
             let value = inputs[inputs.len() - 1];

@@ -7,10 +7,14 @@ mod blocks;
 mod counted;
 mod dead;
 mod escape;
+mod forward;
+mod guards;
 mod hoist;
+mod locks;
 mod phis;
 mod redundancy;
 mod replace;
+mod stores;
 mod unroll;
 
 use crate::analysis::dominators::Dominators;
@@ -20,14 +24,19 @@ use crate::{Graph, Op, Oracle};
 pub fn optimize(graph: &mut Graph, oracle: &mut dyn Oracle) {
     let mut passes = Passes { graph, oracle };
     passes.required("tidy", tidy);
-    let replaced = optimize_objects(&mut passes);
+    let mut replaced = optimize_objects(&mut passes);
+    replaced |= passes.optional("guards", |graph, _| guards::split(graph));
+    replaced |= passes.optional("locks", |graph, _| locks::elide(graph));
     let has_loops = passes.graph.nodes.values().any(|node| node.op == Op::Poll);
     if replaced || has_loops {
         passes.remove_redundancy();
     }
     if has_loops {
         optimize_loops(&mut passes);
+    } else {
+        passes.forward_stores();
     }
+    passes.optional("stores", |graph, _| stores::remove_needless(graph));
     passes.required("stack-check", dead::remove_stack_check);
     passes.optional_untidied("barriers", |graph, _| {
         barriers::elide(graph);
@@ -41,7 +50,7 @@ fn optimize_objects(passes: &mut Passes) -> bool {
         return false;
     }
     if passes.oracle.allows_pass("escape") {
-        escape::replace_objects(passes.graph);
+        escape::replace_objects(passes.graph, passes.oracle);
     }
     passes.required("escape", |graph| {
         escape::finish(graph);
@@ -62,6 +71,7 @@ fn optimize_loops(passes: &mut Passes) {
         node.state = None;
     }
     passes.remove_redundancy();
+    passes.forward_stores();
     let unrolled = passes.optional_untidied("unroll", |graph, oracle| {
         let mut unrolled = false;
         for_each_loop(graph, oracle, |site| unrolled |= site.unroll());
@@ -102,9 +112,15 @@ impl<'a> Passes<'_, 'a> {
         changed
     }
 
+    fn forward_stores(&mut self) {
+        if self.optional("forward", |graph, _| forward::forward_stores(graph)) {
+            self.remove_redundancy();
+        }
+    }
+
     fn remove_redundancy(&mut self) {
-        self.optional("redundancy", |graph, _| {
-            redundancy::remove(graph);
+        self.optional("redundancy", |graph, oracle| {
+            redundancy::remove(graph, oracle);
             true
         });
     }

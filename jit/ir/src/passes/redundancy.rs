@@ -6,13 +6,13 @@ use super::replace::Replacements;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::fold::Test;
 use crate::analysis::knowledge::Knowledge;
-use crate::analysis::loops;
+use crate::analysis::{classes, loops};
 use crate::analysis::memory::Memory;
-use crate::{Alias, Block, Graph, Op, Value};
+use crate::{Alias, Block, Graph, Op, Oracle, Value};
 use cranelift_entity::SecondaryMap;
 use std::mem::take;
 
-pub fn remove(graph: &mut Graph) {
+pub fn remove(graph: &mut Graph, oracle: &mut dyn Oracle) {
     let order = graph.reverse_postorder();
     let dominators = Dominators::compute(graph, &order);
     let loops = loops::find(graph, &order, &dominators);
@@ -42,7 +42,7 @@ pub fn remove(graph: &mut Graph) {
             pass.knowledge.assume(graph, test);
         }
         let mut nodes = take(&mut graph[block].nodes);
-        nodes.retain(|&node| pass.is_needed(graph, node, &mut memory));
+        nodes.retain(|&node| pass.is_needed(graph, oracle, node, &mut memory));
         graph[block].nodes = nodes;
         pass.fold_branch(graph, block);
         memories[block] = Some(memory);
@@ -64,7 +64,7 @@ struct Pass {
 }
 
 impl Pass {
-    fn is_needed(&mut self, graph: &mut Graph, node: Value, memory: &mut Memory) -> bool {
+    fn is_needed(&mut self, graph: &mut Graph, oracle: &mut dyn Oracle, node: Value, memory: &mut Memory) -> bool {
         self.replacements.update_inputs(graph, node);
         let mut op = graph[node].op;
         let known = match op {
@@ -78,7 +78,7 @@ impl Pass {
             }
             _ if op.is_pure() => {
                 let (ty, mut inputs) = (graph[node].ty, graph[node].inputs.clone());
-                let known = self.knowledge.find(graph, &mut op, ty, &mut inputs);
+                let known = classes::fold(graph, oracle, op, &inputs).or_else(|| self.knowledge.find(graph, &mut op, ty, &mut inputs));
                 if known.is_none() {
                     (graph[node].op, graph[node].inputs) = (op, inputs);
                     self.knowledge.record(graph, node);

@@ -67,6 +67,47 @@ class Samples {
         }
     }
 
+    static int testBestSoFar(int limit) {
+        Point best = null;
+        for (int i = 0; i != limit; i += 2) {
+            if (best == null || i > best.y()) best = new Point(i, i * i);
+        }
+        return best == null ? 0 : best.x();
+    }
+
+    synchronized int step(int[] array) {
+        return count += array.length;
+    }
+
+    synchronized void reset() {
+        count = 0;
+    }
+
+    synchronized int testNestedLock(int[] array) {
+        return step(array);
+    }
+
+    void testCoarsening() {
+        reset();
+        reset();
+    }
+
+    void testForwarding(int limit) {
+        for (int i = 0; i != limit; i += 2) count += i;
+    }
+
+    void testNeedlessStores(int length) {
+        int[] fresh = new int[length];
+        fresh[0] = 0;
+        count = 1;
+        data = fresh;
+        count = 2;
+    }
+
+    static int testSplitGuard(Object object, int[] array) {
+        return 7 / (object == null ? 0 : array.length);
+    }
+
     static boolean isText(Object object) {
         return object instanceof String || object instanceof StringBuilder;
     }

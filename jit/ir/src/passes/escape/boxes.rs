@@ -46,7 +46,7 @@ impl Arithmetic<'_> {
     }
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     pub(super) fn boxed_field(&self, boxing: Boxing, class: Value) -> Field {
         field_of(self.graph, boxing, class)
     }
@@ -59,7 +59,8 @@ impl Walk<'_> {
     }
 
     /// What a load gives if it reads a real box.
-    pub(super) fn load_from_box(&self, access: Access, object: Value) -> Option<Value> {
+    pub(super) fn load_from_box(&self, op: Op, address: &[Value]) -> Option<Value> {
+        let (Op::Load(access), &[object]) = (op, address) else { return None };
         let (Op::Box(boxing), inputs) = (self.graph[object].op, &self.graph[object].inputs) else { return None };
         let known = [(Access::CLASS, inputs[0]), (self.boxed_field(boxing, inputs[0]).access(), inputs[1])];
         known.into_iter().find(|known| known.0 == access).map(|known| self.replacements.resolve(known.1))

@@ -20,7 +20,7 @@ pub struct Descriptions {
     last_objects: FxHashMap<(Value, bool), Value>,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     pub(super) fn describe_node(&mut self, heap: &Rc<Heap>, node: Value) {
         let Some(state) = self.graph[node].state.filter(|_| !heap.is_empty()) else { return };
         if !Rc::ptr_eq(heap, &self.descriptions.heap) {

@@ -1,11 +1,13 @@
 //! Back edges: checking that the heap still has the form that the loop's header was given.
 
-use super::heap::{Field, Heap};
+use super::heap::{Field, Heap, Shape};
 use super::{Path, Walk};
-use crate::{Alias, Block, Op, Value};
+use crate::{Alias, Block, Constant, Graph, Op, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::rc::Rc;
+
+const MAX_PHIS: usize = 12;
 
 pub struct Header {
     pub heap: Rc<Heap>,
@@ -26,7 +28,24 @@ struct BackEdge<'h> {
     phi_inputs: Vec<(Value, Value)>,
 }
 
-impl Walk<'_> {
+/// The shape of the allocations that reach a phi through a few others, if nothing else but null does.
+pub fn shape_reaching(graph: &Graph, phi: Value) -> Option<Shape> {
+    let (mut phis, mut shape) = (vec![phi], None);
+    for index in 0..MAX_PHIS {
+        let Some(&phi) = phis.get(index) else { return shape };
+        for &input in &graph[phi].inputs {
+            match graph[input].op {
+                Op::Phi => phis.extend((!phis.contains(&input)).then_some(input)),
+                Op::Constant(Constant::Null) => {}
+                _ if *shape.get_or_insert(Shape::of(graph, input)?) == Shape::of(graph, input)? => {}
+                _ => return None,
+            }
+        }
+    }
+    None
+}
+
+impl Walk<'_, '_> {
     /// The sets that the loop at a block may store into, or `None` if it heads no loop.
     pub(super) fn stored_in_loop(&self, header: Block) -> Option<Vec<Alias>> {
         let first = self.rank[header] as usize;
@@ -95,6 +114,13 @@ impl Walk<'_> {
                 self.make_real(edge.block, name);
             } else if !self.carry(edge, before, after) {
                 self.make_varying(edge.block, name, field);
+                // An object of an earlier iteration would make a chain without end.
+                let after = self.resolve(&edge.heap, after);
+                let is_new = |_: &_| self.histories[&after].merge.is_none_or(|merge| merge != edge.block);
+                if let Some(shape) = edge.heap.as_virtual(after).filter(is_new).map(|object| object.shape) {
+                    let content = self.name_in_field(edge.block, name, field);
+                    self.decisions.filled.insert(content, shape);
+                }
             }
         }
     }

@@ -15,7 +15,7 @@ struct Group {
     has_stores: bool,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     /// The real value for a resolved one. [`Self::take_locks`] must follow.
     pub(super) fn materialize(&mut self, path: &mut Path, value: Value) -> Value {
         if !self.objects.contains(value) {

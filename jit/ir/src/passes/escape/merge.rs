@@ -4,7 +4,7 @@
 //! other, become one virtual object with phis for fields: nothing can tell which of them it is. Any other is
 //! materialised at the end of its path, and the tracing starts again.
 
-use super::heap::{Field, Heap, Object, Virtual};
+use super::heap::{Field, Heap, Object, Shape, Virtual};
 use super::loops::Header;
 use super::{History, Path, Walk};
 use crate::{Alias, Block, Constant, Op, Ty, Value};
@@ -43,7 +43,7 @@ struct Attempt<'p> {
     results: Vec<(Value, Value)>,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     pub(super) fn merge(&mut self, block: Block, mut paths: Vec<Path>) -> Path {
         let stored = self.stored_in_loop(block);
         let is_plain =
@@ -126,6 +126,10 @@ impl Walk<'_> {
         row.iter_mut().zip(attempt.paths).for_each(|(value, path)| *value = self.resolve(&path.heap, *value));
         let is_uniform = !varies && row.iter().all(|&value| value == row[0]);
         if !row.iter().any(|&value| self.objects.contains(value)) {
+            let starts_null = varies && row.iter().all(|&value| self.graph.as_constant(value) == Some(Constant::Null));
+            if let Some(name) = starts_null.then(|| self.begin_absent(attempt, source)).flatten() {
+                return name;
+            }
             let phi = match source {
                 Source::Phi(phi) => phi,
                 _ if is_uniform => return row[0],
@@ -140,12 +144,11 @@ impl Walk<'_> {
         let name = match source {
             _ if is_uniform => row[0],
             Source::Live(name) | Source::Phi(name) => name,
-            Source::Field(holder, field) => *(self.decisions.names.entry((attempt.block, holder, field.offset)))
-                .or_insert_with(|| self.graph.add_node(Op::Phi, Ty::Ref, &[], None)),
+            Source::Field(holder, field) => self.name_in_field(attempt.block, holder, field),
         };
         let members = row.iter().copied().enumerate().filter(|member| self.objects.contains(member.1));
         let members: SmallVec<[_; 4]> = members.collect();
-        let Some(objects) = self.alike(attempt, name, &row, is_uniform) else {
+        let Some((shape, objects)) = self.alike(attempt, name, &row, is_uniform) else {
             attempt.escaping.extend(members);
             return name;
         };
@@ -155,28 +158,36 @@ impl Walk<'_> {
         }
         let is_new = !is_uniform && !matches!(source, Source::Live(_));
         attempt.joined.extend(is_new.then_some(name));
-        let object = self.merge_fields(attempt, name, &objects, is_new);
+        let object = self.merge_fields(attempt, name, shape, &objects, is_new);
         attempt.heap.insert(name, Object::Virtual(Rc::new(object)));
         name
     }
 
+    /// Makes a null that enters a loop a virtual object that is not present, if the loop puts new objects in its place.
+    fn begin_absent(&mut self, attempt: &mut Attempt, source: Source) -> Option<Value> {
+        let name = match source {
+            Source::Live(name) | Source::Phi(name) => name,
+            Source::Field(holder, field) => *self.decisions.names.get(&(attempt.block, holder, field.offset))?,
+        };
+        let shape = *self.decisions.filled.get(&name)?;
+        if self.decisions.real.contains(&(attempt.block, name)) {
+            return None;
+        }
+        attempt.joined.push(name);
+        let object = self.merge_fields(attempt, name, shape, &vec![None; attempt.paths.len()], true);
+        attempt.heap.insert(name, Object::Virtual(Rc::new(object)));
+        Some(name)
+    }
+
     /// The row's objects, with `None` for a null, if one virtual object can stand for them all.
-    fn alike<'p>(
-        &self,
-        attempt: &Attempt<'p>,
-        name: Value,
-        row: &Row,
-        is_uniform: bool,
-    ) -> Option<Vec<Option<&'p Virtual>>> {
-        let objects: Vec<_> =
-            attempt.paths.iter().zip(row).map(|(path, &value)| path.heap.as_virtual(value).map(|it| &**it)).collect();
-        let first = objects.iter().flatten().next()?;
+    fn alike<'p>(&self, attempt: &Attempt<'p>, name: Value, row: &Row, is_uniform: bool) -> Option<(Shape, Vec<Option<&'p Virtual>>)> {
+        let objects: Vec<_> = attempt.paths.iter().zip(row).map(|(path, &value)| path.heap.as_virtual(value).map(|it| &**it)).collect();
+        let shape = objects.iter().flatten().next()?.shape;
         let locks = if is_uniform { attempt.paths[0].heap.lock_count(name) } else { 0 };
         let fits = |index: usize| match objects[index] {
             Some(object) => {
-                object.shape == first.shape
-                    && (!attempt.claimed.contains(&(index, row[index]))
-                        || !is_uniform && self.is_cached_constant(object))
+                object.shape == shape
+                    && (!attempt.claimed.contains(&(index, row[index])) || !is_uniform && self.is_cached_constant(object))
                     && attempt.paths[index].heap.lock_count(row[index]) == locks
             }
             None => self.graph.as_constant(row[index]) == Some(Constant::Null),
@@ -184,22 +195,16 @@ impl Walk<'_> {
         // Only paths that can never run disagree about a field.
         let fields = || objects.iter().flatten().flat_map(|object| &object.fields).map(|field| field.0);
         let agree = fields().all(|a| fields().all(|b| a == b || !a.overlaps(b)));
-        (agree && (0..row.len()).all(fits) && !self.decisions.real.contains(&(attempt.block, name))).then_some(objects)
+        (agree && (0..row.len()).all(fits) && !self.decisions.real.contains(&(attempt.block, name))).then_some((shape, objects))
     }
 
-    fn merge_fields(
-        &mut self,
-        attempt: &mut Attempt,
-        name: Value,
-        objects: &[Option<&Virtual>],
-        is_new: bool,
-    ) -> Virtual {
+    fn merge_fields(&mut self, attempt: &mut Attempt, name: Value, shape: Shape, objects: &[Option<&Virtual>], is_new: bool) -> Virtual {
         let varying = self.decisions.varying.get(&(attempt.block, name)).cloned().unwrap_or_default();
         let mut fields: Vec<Field> = objects.iter().flatten().flat_map(|it| &it.fields).map(|field| field.0).collect();
         fields.extend(varying.iter().copied().chain(objects.iter().any(Option::is_none).then_some(Field::PRESENT)));
         fields.sort_by_key(|field| field.offset);
         fields.dedup_by_key(|field| field.offset);
-        let mut merged = Virtual::new(objects.iter().flatten().next().expect("a row has an object").shape);
+        let mut merged = Virtual::new(shape);
         for field in fields {
             let row = objects.iter().map(|object| match object {
                 Some(object) => object.get(self.graph, field),

@@ -21,7 +21,7 @@ use super::blocks::keep_successor;
 use super::replace::Replacements;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::loops::ranks;
-use crate::{Block, Graph, Op, State, Ty, Value};
+use crate::{Block, Graph, Op, Oracle, State, Ty, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use heap::{Field, Heap, Shape};
 use liveness::Liveness;
@@ -30,7 +30,7 @@ use smallvec::SmallVec;
 use std::rc::Rc;
 
 /// These bound the time that a graph can take.
-const MAX_WALKS: usize = 16;
+const MAX_WALKS: usize = 24;
 const MAX_OBJECTS: usize = 256;
 /// An object stays where it was allocated if it would be materialised in more places than this, or in several that
 /// together run for this share of its allocations.
@@ -46,6 +46,8 @@ struct Decisions {
     real: FxHashSet<(Block, Value)>,
     /// The fields of an object that the loop at a header changes.
     varying: FxHashMap<(Block, Value), Vec<Field>>,
+    /// The phis and fields that a loop gives new objects of a shape. By the names that those will have.
+    filled: FxHashMap<Value, Shape>,
     /// Names the object that stands for the different ones which a field holds on the edges into a block.
     names: FxHashMap<(Block, Value, u32), Value>,
 }
@@ -75,8 +77,9 @@ struct History {
     materialized_frequency: f32,
 }
 
-struct Walk<'a> {
+struct Walk<'a, 'o> {
     graph: &'a mut Graph,
+    oracle: &'a mut dyn Oracle<'o>,
     order: &'a [Block],
     rank: &'a SecondaryMap<Block, u32>,
     liveness: &'a mut Liveness,
@@ -96,13 +99,16 @@ struct Walk<'a> {
     descriptions: describe::Descriptions,
 }
 
-pub fn replace_objects(graph: &mut Graph) {
+pub fn replace_objects(graph: &mut Graph, oracle: &mut dyn Oracle) {
     let order = graph.reverse_postorder();
     let rank = ranks(&order);
     let mut nodes = order.iter().flat_map(|&block| &graph[block].nodes);
     if nodes.any(|&node| Shape::of(graph, node).is_some()) && is_reducible(graph, &order, &rank) {
         let (mut liveness, mut decisions) = (Liveness::new(graph, &order), Decisions::default());
-        let mut walk = |rewrites| Walk::new(graph, &order, &rank, &mut liveness, &mut decisions, rewrites).run();
+        for &phi in order.iter().flat_map(|&block| &graph[block].phis).filter(|&&phi| graph[phi].ty == Ty::Ref) {
+            decisions.filled.extend(loops::shape_reaching(graph, phi).map(|shape| (phi, shape)));
+        }
+        let mut walk = |rewrites| Walk::new(graph, oracle, &order, &rank, &mut liveness, &mut decisions, rewrites).run();
         if (0..MAX_WALKS).any(|_| walk(false)) {
             assert!(walk(true), "a walk depends only on the decisions");
         }
@@ -126,9 +132,10 @@ fn is_reducible(graph: &Graph, order: &[Block], rank: &SecondaryMap<Block, u32>)
         .all(|(from, to)| dominators.get_or_insert_with(|| Dominators::compute(graph, order)).dominates(to, from))
 }
 
-impl<'a> Walk<'a> {
+impl<'a, 'o> Walk<'a, 'o> {
     fn new(
         graph: &'a mut Graph,
+        oracle: &'a mut dyn Oracle<'o>,
         order: &'a [Block],
         rank: &'a SecondaryMap<Block, u32>,
         liveness: &'a mut Liveness,
@@ -138,6 +145,7 @@ impl<'a> Walk<'a> {
         let (replacements, objects, histories, arrivals, headers, folded, descriptions) = Default::default();
         Walk {
             graph,
+            oracle,
             order,
             rank,
             liveness,
@@ -183,6 +191,11 @@ impl<'a> Walk<'a> {
                 self.failed = true;
             }
         }
+    }
+
+    fn name_in_field(&mut self, block: Block, holder: Value, field: Field) -> Value {
+        let name = self.decisions.names.entry((block, holder, field.offset));
+        *name.or_insert_with(|| self.graph.add_node(Op::Phi, Ty::Ref, &[], None))
     }
 
     fn begin_object(&mut self, object: Value, history: History) {

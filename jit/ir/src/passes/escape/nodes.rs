@@ -2,6 +2,7 @@
 
 use super::heap::{Field, Object, Shape, Virtual};
 use super::{History, MAX_OBJECTS, Path, Walk};
+use crate::analysis::classes;
 use crate::analysis::fold::fold;
 use crate::analysis::range::{Outcomes, Range};
 use crate::{Access, Address, Alias, Constant, Fence, Op, Order, Relation, Ty, Unary, Value};
@@ -14,7 +15,7 @@ type Inputs = SmallVec<[Value; 4]>;
 /// An object that may be null, and whether a test holds where it is not.
 type NullTest = (Value, bool);
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     pub(super) fn walk_block(&mut self, mut path: Path) {
         let block = path.block;
         let mut nodes = std::mem::take(&mut self.graph[block].nodes);
@@ -85,8 +86,9 @@ impl Walk<'_> {
                 }
             }
             _ if self.use_virtual(path, node, &inputs) => return,
-            Op::Load(access) if !inputs.is_empty() => {
-                if let Some(value) = self.load_from_box(access, inputs[0]) {
+            _ if op.is_pure() || matches!(op, Op::Load(_)) => {
+                let known = self.load_from_box(op, &inputs).or_else(|| classes::fold(self.graph, self.oracle, op, &inputs));
+                if let Some(value) = known {
                     return self.replace(node, value);
                 }
             }
