@@ -13,7 +13,8 @@ use crate::{Emitter, TRUSTED};
 impl Emitter<'_> {
     /// An instance of `size` bytes, a multiple of the alignment.
     pub fn allocate_instance(&mut self, class: Value, size: Value, slow: Block) -> Value {
-        let object = self.bump(class, size, slow);
+        let object = self.reserve(size, slow);
+        self.write_header(object, class, None);
         self.release_fence();
         object
     }
@@ -21,8 +22,8 @@ impl Emitter<'_> {
     /// An array whose elements take `1 << shift` bytes. A negative length takes the slow path.
     pub fn allocate_array(&mut self, class: Value, shift: Value, length: Value, slow: Block) -> Value {
         let size = self.array_size(shift, length);
-        let array = self.bump(class, size, slow);
-        self.ins().store(TRUSTED, length, array, ARRAY_LENGTH as i32);
+        let array = self.reserve(size, slow);
+        self.write_header(array, class, Some(length));
         self.release_fence();
         array
     }
@@ -39,7 +40,8 @@ impl Emitter<'_> {
         self.ins().band_imm_s(padded, -(ALIGNMENT as i64))
     }
 
-    fn bump(&mut self, class: Value, size: Value, slow: Block) -> Value {
+    /// Takes `size` bytes from the buffer. They must be made into objects before the next safepoint.
+    pub fn reserve(&mut self, size: Value, slow: Block) -> Value {
         const TOP: i32 = offset_of!(ThreadHead, allocation_top) as i32;
         let (thread, size) = (self.thread(), self.widen(size));
         let object = self.ins().load(I64, TRUSTED, thread, TOP);
@@ -47,8 +49,15 @@ impl Emitter<'_> {
         let end = self.ins().load(I64, TRUSTED, thread, offset_of!(ThreadHead, allocation_end) as i32);
         self.branch_on(IntCC::UnsignedGreaterThan, top, end, slow);
         self.ins().store(TRUSTED, top, thread, TOP);
+        object
+    }
+
+    /// The mark is zero already.
+    pub fn write_header(&mut self, object: Value, class: Value, length: Option<Value>) {
         let class = self.word_of(class);
         self.ins().store(TRUSTED, class, object, CLASS as i32);
-        object
+        if let Some(length) = length {
+            self.ins().store(TRUSTED, length, object, ARRAY_LENGTH as i32);
+        }
     }
 }

@@ -10,6 +10,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
+use tubruk_abi::object::{MAX_UNMARKED_SIZE, array_size};
 
 /// A node, and the value that it defines.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -175,6 +176,16 @@ impl Graph {
     /// An `Int` or `Long` constant, wrapped to fit.
     pub fn integer(&mut self, ty: Ty, number: i64) -> Value {
         self.constant(if ty == Ty::Long { Constant::Long(number) } else { Constant::Int(number as i32) })
+    }
+
+    /// The bytes that an allocation takes, if that is known and so few that it needs no write barriers at first.
+    pub fn small_size(&self, node: Value) -> Option<usize> {
+        let size = match self[node].op {
+            Op::New { size } | Op::Companion { size } => size as usize,
+            Op::NewArray { shift } => array_size(shift, usize::try_from(self.as_integer(self[node].inputs[1])?).ok()?),
+            _ => return None,
+        };
+        (size <= MAX_UNMARKED_SIZE).then_some(size)
     }
 
     /// Takes `from` out of the predecessors of `to`, with its inputs to the phis there.

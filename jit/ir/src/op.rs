@@ -451,6 +451,10 @@ pub enum Op {
     Guard(Relation, Trap),
     /// Does nothing, but the interpreter could take over with its state. Escape analysis removes these.
     Checkpoint,
+    /// `[class]` or `[array class, constant length]`: an object that the allocation before it has made as well.
+    Companion {
+        size: u32,
+    },
 
     // Safepoints. Each has a state, and all but `Poll` and `MonitorEnter` may throw: see `OnThrow`.
     Poll,

@@ -66,6 +66,9 @@ table! {
         NewArray,
         /// `(array class, dimensions) -> array`, with the lengths in the thread's `arguments` from index 0.
         NewMultiArray,
+        /// `(count)`: makes small objects, whose addresses replace the first of the thread's `arguments`. Those give a
+        /// class and a length for each. Until the next safepoint, stores into any of them need no barrier.
+        NewGroup,
         /// `(object)`, not null.
         MonitorEnter,
         /// `(object)`, not null.

@@ -21,7 +21,7 @@ const EXCEPTION: usize = offset_of!(ThreadHead, exception);
 
 type Arguments = SmallVec<[clif::Value; 1 + REGISTER_ARGUMENTS]>;
 
-fn thread_argument(slot: usize) -> usize {
+pub fn thread_argument(slot: usize) -> usize {
     offset_of!(ThreadHead, arguments) + slot * size_of::<u64>()
 }
 

@@ -2,6 +2,7 @@
 
 mod calls;
 mod control;
+mod groups;
 mod homes;
 mod memory;
 mod null_checks;
@@ -39,6 +40,8 @@ struct Lowering<'a> {
     arrivals: SecondaryMap<Block, Vec<control::Arrival>>,
     /// The flag for the block's `Catch`.
     thrown: Option<clif::Value>,
+    /// The objects of the companions that are still to come, the last first.
+    companions: groups::Objects,
     /// The block that leaves the method with an exception pending.
     propagate: Option<clif::Block>,
     symbols: FxHashMap<(Target, i64), clif::GlobalValue>,
@@ -64,6 +67,7 @@ pub fn lower<'a>(graph: &'a Graph, flow: &'a Flow, liveness: &'a Liveness, mut e
         blocks: SecondaryMap::new(),
         arrivals: SecondaryMap::new(),
         thrown: None,
+        companions: Default::default(),
         propagate: None,
         symbols: FxHashMap::default(),
         functions: FxHashMap::default(),
@@ -141,6 +145,7 @@ impl Lowering<'_> {
                 let [object, offset] = self.inputs(node);
                 Some(self.emit.ins().iadd(object, offset))
             }
+            Op::Companion { .. } => self.companions.pop(),
             Op::TakeException => Some(self.take_exception()),
             Op::Leaf { leaf, .. } => self.call_leaf(leaf, node),
             Op::Call(_) | Op::Helper(_) | Op::NewMultiArray | Op::Raise(_) => self.call(value),

@@ -130,9 +130,15 @@ impl Lowering<'_> {
     /// An operation that is done inline, or else by a helper that keeps the registers but may move objects.
     pub fn with_slow_path(&mut self, value: Value) -> Option<clif::Value> {
         let (graph, node) = (self.graph, &self.graph[value]);
+        let group = self.group_of(value);
         let operands: SmallVec<[_; 2]> = node.inputs.iter().map(|&input| self.value(input)).collect();
         let (slow, done) = (self.emit.cold_block(), self.emit.next_block());
-        let (helper, object) = self.fast_path(node, &operands, slow);
+        let (helper, objects) = if group.is_empty() {
+            let (helper, object) = self.fast_path(node, &operands, slow);
+            (helper, object.into_iter().collect())
+        } else {
+            (Helper::NewGroup, self.allocate_group(&group, slow))
+        };
 
         // A reference that is at home is simply read again when it is next needed, unless a loop runs on it.
         let live = self.liveness.across(value);
@@ -143,20 +149,21 @@ impl Lowering<'_> {
         let catches = node.op.may_throw() && node.on_throw == OnThrow::Catch;
 
         let mut arguments: SmallVec<[BlockArg; 8]> = carried.iter().map(|&value| self.value(value).into()).collect();
-        arguments.extend(object.map(BlockArg::from));
+        arguments.extend(objects.iter().copied().map(BlockArg::from));
         arguments.extend(catches.then(|| self.emit.int(I64, 0).into()));
         self.emit.ins().jump(done, &arguments);
 
         self.emit.switch_to_block(slow);
         let primitives = self.away(state_of(node)).into_iter().filter(|&value| graph[value].ty != Ty::Ref);
         references.chain(primitives).for_each(|value| self.store_for_side_path(value));
-        self.call_slow_path(helper, value);
+        self.call_slow_path(helper, value, &group);
         if node.op.may_throw() {
             let thrown = self.emit.preserved_thrown();
             self.check_thrown(thrown, node);
         }
         arguments = carried.iter().map(|&value| self.load_home(value).into()).collect();
-        arguments.extend(object.map(|_| self.emit.preserved_value().into()));
+        arguments.extend((objects.len() == 1).then(|| self.emit.preserved_value().into()));
+        arguments.extend(self.take_group(&group).into_iter().map(BlockArg::from));
         arguments.extend(self.thrown.take().map(BlockArg::from));
         self.emit.ins().jump(done, &arguments);
 
@@ -164,7 +171,9 @@ impl Lowering<'_> {
         carried
             .into_iter()
             .for_each(|value| self.places[value].register = self.emit.append_block_param(done, I64).into());
-        let result = object.map(|_| self.emit.append_block_param(done, I64));
+        self.companions = objects.iter().map(|_| self.emit.append_block_param(done, I64)).collect();
+        self.companions.reverse();
+        let result = self.companions.pop();
         self.thrown = catches.then(|| self.emit.append_block_param(done, I64));
         self.emit.switch_to_block(done);
         result
@@ -198,9 +207,10 @@ impl Lowering<'_> {
         }
     }
 
-    fn call_slow_path(&mut self, helper: Helper, node: Value) {
+    fn call_slow_path(&mut self, helper: Helper, node: Value, group: &[Value]) {
         let mut arguments: SmallVec<[_; 4]> = smallvec![self.emit.int(I64, helper as i64)];
-        for &input in &self.graph[node].inputs {
+        arguments.extend((!group.is_empty()).then(|| self.describe_group(group)));
+        for &input in self.graph[node].inputs.iter().filter(|_| group.is_empty()) {
             let operand = self.metadata(input);
             arguments.push(operand);
         }

@@ -2,6 +2,7 @@
 //!
 //! Any run of an optional pass can be skipped to find a fault, so no later pass may rely on one.
 
+mod allocations;
 mod barriers;
 mod blocks;
 mod counted;
@@ -38,6 +39,7 @@ pub fn optimize(graph: &mut Graph, oracle: &mut dyn Oracle) {
     }
     passes.optional("stores", |graph, _| stores::remove_needless(graph));
     passes.required("stack-check", dead::remove_stack_check);
+    passes.optional_untidied("allocations", |graph, _| allocations::merge(graph));
     passes.optional_untidied("barriers", |graph, _| {
         barriers::elide(graph);
         true

@@ -115,6 +115,7 @@ fn install() {
             let lengths = thread.head.arguments.as_ptr().cast();
             new_multi_array(thread, class, lengths, dimensions)
         },
+        Helper::NewGroup => |thread, count: u64| new_group(thread, count as usize).map(|()| 0),
         Helper::MonitorEnter => |thread, object: Handle| {
             monitor::enter(thread, object);
             Ok(0)
@@ -145,6 +146,18 @@ fn install() {
 
 fn address(object: Handle) -> u64 {
     object.address() as u64
+}
+
+fn new_group(thread: &mut Thread, count: usize) -> Result<()> {
+    let wanted = thread.head.arguments[..2 * count].chunks(2).map(|pair| {
+        // SAFETY: the calling code keeps its classes loaded.
+        (unsafe { Class::from_word(pair[0].get() as u32) }, pair[1].get() as usize)
+    });
+    let wanted: smallvec::SmallVec<[_; 8]> = wanted.collect();
+    for (index, object) in allocate::group(thread, &wanted)?.into_iter().enumerate() {
+        thread.head.arguments[index].set(address(object));
+    }
+    Ok(())
 }
 
 fn new_multi_array(thread: &mut Thread, class: ClassRef, slots: *const u64, dimensions: i32) -> Result<u64> {

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use smallvec::SmallVec;
 use tubruk_abi::ShapeKind;
 use tubruk_abi::object::{self, ARRAY_LENGTH, HEADER_SIZE};
 use tubruk_classfile::Kind;
@@ -42,6 +43,20 @@ pub fn array(thread: &mut Thread, class: ClassRef, length: usize) -> Result<Hand
     unsafe { array.write(ARRAY_LENGTH, length as u32) };
     fence(Ordering::Release);
     Ok(array)
+}
+
+/// Instances, and arrays of the given lengths, that compiled code will fill without barriers.
+pub(crate) fn group(thread: &mut Thread, wanted: &[(ClassRef, usize)]) -> Result<SmallVec<[Handle; 8]>> {
+    let make = |&(class, length): &(ClassRef, usize)| {
+        if class.is_array() { array(thread, class, length) } else { instance(thread, class) }
+    };
+    let objects: SmallVec<[Handle; 8]> = wanted.iter().map(make).collect::<Result<_>>()?;
+    // Making a later one may have promoted an earlier one.
+    for address in objects.iter().map(|object| object.address()).filter(|&address| !vm().heap.is_young(address)) {
+        // SAFETY: the handle holds an object.
+        unsafe { tubruk_heap::dirty_cards(address..address + tubruk_heap::object_size(address)) };
+    }
+    Ok(objects)
 }
 
 /// Checks a length that Java code gave.
