@@ -19,6 +19,7 @@ impl Lowering<'_> {
             && matches!(access.address, Address::Field(..UNMAPPED))
             && access.order == Order::Plain
             && graph[load].inputs[0] == object
+            && !graph[object].op.is_floating()
             && self.liveness.is_used(load);
         let Some(code) = self.records.next_null_check().filter(|_| is_pair) else { return false };
         if !self.bring_state_home(state) {
