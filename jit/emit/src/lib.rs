@@ -74,12 +74,23 @@ impl<'f> Emitter<'f> {
         }
     }
 
+    /// The operand of the instruction that defines `value`, if that is a unary one with this opcode.
+    pub fn operand_of(&self, wanted: Opcode, value: Value) -> Option<Value> {
+        match self.func.dfg.insts[self.func.dfg.value_def(value).inst()?] {
+            InstructionData::Unary { opcode, arg } if opcode == wanted => Some(arg),
+            _ => None,
+        }
+    }
+
     /// Zero-extends an integer to 64 bits.
     pub fn widen(&mut self, value: Value) -> Value {
         match (self.type_of(value), self.constant_of(value)) {
             (I64, _) => value,
             (_, Some(constant)) if constant >= 0 => self.int(I64, constant),
-            _ => self.ins().uextend(I64, value),
+            _ => {
+ let narrow = self.operand_of(Opcode::Uextend, value).unwrap_or(value);
+ self.ins().uextend(I64, narrow)
+}
         }
     }
 

@@ -103,13 +103,17 @@ impl Emitter<'_> {
 
     /// The place of an element whose `int` index is within bounds.
     pub fn element(&mut self, kind: Kind, array: Value, index: Value) -> Address {
-        let first = array_base(kind.shift()) as i32;
-        let fixed = self.constant_of(index).map(|index| i64::from(first) + (index << kind.shift()));
+        self.indexed(array, index, kind.shift(), array_base(kind.shift()) as i32)
+    }
+
+    /// The place `first + (index << shift)` bytes into an array, for an `int` index that is not negative.
+    pub fn indexed(&mut self, array: Value, index: Value, shift: u8, first: i32) -> Address {
+        let fixed = self.constant_of(index).map(|index| i64::from(first) + (index << shift));
         if let Some(offset) = fixed.and_then(|offset| i32::try_from(offset).ok()) {
             return Address { base: array, offset };
         }
         let index = self.widen(index);
-        let scaled = if kind.shift() == 0 { index } else { self.ins().ishl_imm_u(index, i64::from(kind.shift())) };
+        let scaled = if shift == 0 { index } else { self.ins().ishl_imm_u(index, i64::from(shift)) };
         // Cranelift folds a shift in the first operand into the address, and a decompressed array is a shift too.
         Address { base: self.ins().iadd(scaled, array), offset: first }
     }

@@ -17,6 +17,7 @@ mod print;
 pub mod probe;
 pub mod state;
 pub mod symbol;
+pub mod vector;
 mod verify;
 
 pub use graph::{Block, BlockData, Graph, Node, OnThrow, Value};
@@ -27,6 +28,7 @@ pub use op::{
 pub use oracle::Oracle;
 pub use state::{FrameState, Reason, Resume, State, Trap};
 pub use symbol::{Assumption, ClassId, MethodId, ObjectId};
+pub use vector::{Lane, Vector};
 pub use verify::verify;
 
 /// Why a method stays with the interpreter.

@@ -4,7 +4,7 @@
 //! method is an `Int` that holds its address.
 
 use crate::graph::{Layout, Table};
-use crate::{ClassId, MethodId, ObjectId, Trap};
+use crate::{ClassId, Lane, MethodId, ObjectId, Trap, Vector};
 use tubruk_abi::{Fault, Helper, Leaf, object};
 use tubruk_classfile::Kind;
 
@@ -16,20 +16,21 @@ pub enum Ty {
     Float,
     Double,
     Ref,
+    Vector(Lane),
 }
 
 impl Ty {
     /// How many argument or frame slots a value takes.
     pub fn slots(self) -> usize {
         match self {
-            Ty::Void => 0,
+            Ty::Void | Ty::Vector(_) => 0,
             Ty::Long | Ty::Double => 2,
             Ty::Int | Ty::Float | Ty::Ref => 1,
         }
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Ty::Float | Ty::Double)
+        matches!(self, Ty::Float | Ty::Double | Ty::Vector(Lane::F32 | Lane::F64))
     }
 }
 
@@ -63,7 +64,7 @@ impl Constant {
     /// The value of a new field.
     pub fn zero(ty: Ty) -> Constant {
         match ty {
-            Ty::Int | Ty::Void => Constant::Int(0),
+            Ty::Int | Ty::Void | Ty::Vector(_) => Constant::Int(0),
             Ty::Long => Constant::Long(0),
             Ty::Float => Constant::Float(0),
             Ty::Double => Constant::Double(0),
@@ -250,6 +251,8 @@ pub enum Address {
     Field(u32),
     /// `[array, index]`: at `array_base(shift) + (index << shift)`, by the storage's shift. The index is not negative.
     Element,
+    /// `[array, index]`: at `offset + (index << shift)`. The index is not negative. Only the last passes make these.
+    Indexed { shift: u8, offset: i32 },
     /// `[object or null, Long]`: their sum.
     Offset,
     /// `[class or method]`, at a byte offset.
@@ -263,7 +266,7 @@ impl Address {
         match self {
             Address::Thread(_) => 0,
             Address::Field(_) | Address::Metadata(_) => 1,
-            Address::Element | Address::Offset => 2,
+            Address::Element | Address::Indexed { .. } | Address::Offset => 2,
         }
     }
 }
@@ -420,6 +423,8 @@ pub enum Op {
     IsSubtype {
         interface: bool,
     },
+    /// Not counted as pure: merging two could keep a vector alive across a safepoint.
+    Vector(Vector),
 
     /// `[address..]`
     Load(Access),

@@ -33,6 +33,7 @@ impl Graph {
         }
         match node.op {
             Op::Unary(op) => write!(out, "{op:?}"),
+            Op::Vector(op) => write!(out, "{op:?}"),
             Op::Binary(op) => write!(out, "{op:?}"),
             Op::Load(access) => write_access(out, "Load", access),
             Op::Store { access, barrier } => write_access(out, if barrier { "StoreMarking" } else { "Store" }, access),

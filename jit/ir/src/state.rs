@@ -57,10 +57,12 @@ pub enum Reason {
     LoopPredicate,
     /// A loop's counter would not keep its indices in bounds.
     RangePredicate,
+    /// A loop that was left without a poll was about to run for long.
+    LongLoop,
 }
 
 impl Reason {
-    pub const ALL: [Reason; 12] = [
+    pub const ALL: [Reason; 13] = [
         Reason::Unreached,
         Reason::Unresolved,
         Reason::Exception,
@@ -73,6 +75,7 @@ impl Reason {
         Reason::Intrinsic,
         Reason::LoopPredicate,
         Reason::RangePredicate,
+        Reason::LongLoop,
     ];
 }
 

@@ -105,6 +105,9 @@ impl Verifier<'_> {
                 types.len() == 2 && types[0] == types[1]
             }
             Op::Select(_) => types == [types[0], types[0], node.ty, node.ty],
+            Op::Load(_) | Op::Store { .. } if types.iter().chain([&node.ty]).any(|ty| matches!(ty, Ty::Vector(_))) => {
+                true
+            }
             Op::Load(access) => types.len() == access.address.inputs() && node.ty == access.storage.ty(),
             Op::Store { access, .. } => types[access.address.inputs()..] == [access.storage.ty()],
             _ => !types.contains(&Ty::Void),

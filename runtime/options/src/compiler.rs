@@ -15,6 +15,8 @@ pub enum Promotion {
     Sampled,
     /// At the first sample, and samples come more often.
     Eager,
+    /// Every compilation is for the peak tier, without probes. It is repeatable.
+    Peak,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,8 +77,9 @@ impl CompilerOptions {
         self.promotion = match flag.value {
             "off" => Promotion::Off,
             "sampled" => Promotion::Sampled,
+            "peak" => Promotion::Peak,
             "eager" => Promotion::Eager,
-            _ => return Err(UsageError::flag(format_args!("{} must be off, sampled or eager", flag.word))),
+            _ => return Err(UsageError::flag(format_args!("{} must be off, sampled, eager or peak", flag.word))),
         };
         Ok(())
     }

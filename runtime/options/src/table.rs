@@ -231,7 +231,7 @@ const COMPILATION: &[Flag] = &[
         Parse(|s, f| s.options.compiler.print_ir.add_list_or_all(f))),
     flag(&["--print-assembly"], Optional('=', "PATTERN,..."), "Print the machine code",
         Parse(|s, f| s.options.compiler.print_assembly.add_list_or_all(f))),
-    flag(&["--promotion="], Joined("MODE"), "When compiled methods go on to the upper tiers: off, sampled or eager",
+    flag(&["--promotion="], Joined("MODE"), "When compiled methods go on to the upper tiers: off, sampled, eager, or peak at once",
         Parse(|s, f| s.options.compiler.set_promotion(f))),
     flag(&["--verify-ir"], Switch, "Check the optimiser's graph after each pass, and abort if it is invalid",
         Set(|s, _| s.options.compiler.verify_ir = true)),

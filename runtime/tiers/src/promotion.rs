@@ -11,8 +11,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use tubruk_code::Code;
 use tubruk_ir::probe::{Plan, Tier};
+use tubruk_options::Promotion;
 use tubruk_vm::compiled::Cause;
-use tubruk_vm::{Class, Method, MethodRef, Thread, compiled, exec};
+use tubruk_vm::{Class, Method, MethodRef, Thread, compiled, exec, vm};
 
 use crate::queue::Request;
 use crate::sampling::{self, is_eager, running_time};
@@ -72,6 +73,7 @@ pub fn plan(request: Request) -> Plan {
     let is_promoted = standing.rounds > 0 || request.tier != Tier::First;
     let usage = is_promoted.then(|| contexts::read_probes(request.method.word(), running_time())).flatten();
     let tier = match usage.filter(|_| !standing.is_outdated) {
+        _ if vm().options.compiler.promotion == Promotion::Peak => Tier::Peak,
         _ if !is_promoted => Tier::First,
         None if may_probe => Tier::Probing,
         _ => Tier::Peak,

@@ -41,7 +41,7 @@ impl Lowering<'_> {
         let phis: SmallVec<[_; 8]> = graph[block]
             .phis
             .iter()
-            .map(|&phi| self.emit.append_block_param(target, value_type(graph[phi].ty)))
+            .map(|&phi| self.emit.append_block_param(target, self.indices.type_of_phi(graph, phi)))
             .collect();
         let found = &self.flow.loops[block];
         let used = (found.tight).then(|| used_in_loop(graph, self.flow, block));
@@ -75,7 +75,10 @@ impl Lowering<'_> {
             self.arrivals[block].push(entered);
         }
         self.emit.switch_to_block(target);
-        graph[block].phis.iter().zip(phis).for_each(|(&phi, register)| self.define(phi, register));
+        for (&phi, register) in graph[block].phis.iter().zip(phis) {
+ let register = if self.indices.contains(phi) { self.narrow_index(register) } else { register };
+ self.define(phi, register);
+}
     }
 
     /// Chooses what costs the edges least.
@@ -143,7 +146,7 @@ impl Lowering<'_> {
             return;
         }
         let arguments: SmallVec<[BlockArg; 8]> =
-            graph.phi_arguments(from, to).map(|value| self.value(value).into()).collect();
+            graph.phi_arguments(from, to).zip(&graph[to].phis).map(|(value, &phi)| self.phi_argument(phi, value).into()).collect();
         let target = self.target(to);
         let jump = self.emit.ins().jump(target, &arguments);
         let edge = self.arrival(to, Some(jump));

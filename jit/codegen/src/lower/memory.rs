@@ -1,10 +1,10 @@
 //! Loads, stores, atomic operations and fences.
 
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder};
-use tubruk_emit::{self as emit, Kind};
-use tubruk_ir::{Access, Address, Atomic, Fence, Node, Order, Storage};
+use tubruk_emit::{self as emit, Kind, TRUSTED};
+use tubruk_ir::{Access, Address, Atomic, Fence, Node, Order, Storage, Ty};
 
-use super::Lowering;
+use super::{Lowering, value_type};
 
 /// How a load of this storage extends its value.
 fn loaded_kind(storage: Storage) -> Kind {
@@ -27,14 +27,18 @@ fn stored_kind(storage: Storage) -> Kind {
 }
 
 impl Lowering<'_> {
-    fn address(&mut self, access: Access, node: &Node) -> emit::Address {
+    pub fn address(&mut self, access: Access, node: &Node) -> emit::Address {
         match access.address {
             Address::Field(offset) => emit::Address { base: self.value(node.inputs[0]), offset: offset as i32 },
             Address::Metadata(offset) => emit::Address { base: self.metadata(node.inputs[0]), offset: offset as i32 },
             Address::Thread(offset) => emit::Address { base: self.emit.thread(), offset: offset as i32 },
             Address::Element => {
-                let [array, index] = self.inputs(node);
+                let (array, index) = (self.value(node.inputs[0]), self.index(node.inputs[1]));
                 self.emit.element(loaded_kind(access.storage), array, index)
+            }
+            Address::Indexed { shift, offset } => {
+                let (array, index) = (self.value(node.inputs[0]), self.index(node.inputs[1]));
+                self.emit.indexed(array, index, shift, offset)
             }
             Address::Offset => {
                 let [object, offset] = self.inputs(node);
@@ -46,6 +50,9 @@ impl Lowering<'_> {
     pub fn load(&mut self, access: Access, node: &Node) -> clif::Value {
         let (kind, at) = (loaded_kind(access.storage), self.address(access, node));
         let value = match access.order {
+            _ if matches!(node.ty, Ty::Vector(_)) => {
+                self.emit.ins().load(value_type(node.ty), TRUSTED, at.base, at.offset)
+            }
             Order::Plain | Order::Opaque => self.emit.load(kind, at),
             Order::AcquireRelease | Order::Volatile => self.emit.load_volatile(kind, at),
         };
@@ -64,6 +71,9 @@ impl Lowering<'_> {
         }
         match access.order {
             Order::Volatile => self.emit.store_volatile(kind, at, value),
+            _ if self.emit.type_of(value).is_vector() => {
+                self.emit.ins().store(TRUSTED, value, at.base, at.offset);
+            }
             _ if barrier => self.emit.store(kind, at, value),
             _ => self.emit.store_without_barrier(kind, at, value),
         }

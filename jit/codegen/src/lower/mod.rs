@@ -4,11 +4,13 @@ mod calls;
 mod control;
 mod groups;
 mod homes;
+mod indices;
 mod memory;
 mod null_checks;
 mod probes;
 mod safepoints;
 mod values;
+mod vectors;
 
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, StackSlotData, StackSlotKind, Type};
@@ -44,6 +46,7 @@ struct Lowering<'a> {
     companions: groups::Objects,
     /// The block that leaves the method with an exception pending.
     propagate: Option<clif::Block>,
+    indices: indices::Indices,
     symbols: FxHashMap<(Target, i64), clif::GlobalValue>,
     functions: FxHashMap<(Target, clif::SigRef), clif::FuncRef>,
 }
@@ -69,6 +72,7 @@ pub fn lower<'a>(graph: &'a Graph, flow: &'a Flow, liveness: &'a Liveness, mut e
         thrown: None,
         companions: Default::default(),
         propagate: None,
+        indices: indices::Indices::new(graph, flow),
         symbols: FxHashMap::default(),
         functions: FxHashMap::default(),
     };
@@ -95,6 +99,7 @@ fn value_type(ty: Ty) -> Type {
         Ty::Int => I32,
         Ty::Float => F32,
         Ty::Double => F64,
+        Ty::Vector(lane) => vectors::vector_type(lane),
         Ty::Long | Ty::Ref | Ty::Void => I64,
     }
 }
@@ -139,6 +144,8 @@ impl Lowering<'_> {
             Op::ThreeWay { unordered } => Some(self.three_way(unordered, node)),
             Op::Select(relation) => Some(self.select(relation, node)),
             Op::IsSubtype { interface } => Some(self.is_subtype(interface, node)),
+            Op::Vector(op) => Some(self.vector(op, node)),
+            Op::Load(access) if self.indices.contains(value) => Some(self.load_index(access, node)),
             Op::Load(access) => Some(self.load(access, node)),
             Op::Atomic(op, access) => Some(self.atomic(op, access, node)),
             Op::AddressOf => {

@@ -4,8 +4,8 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{self as clif, ExternalName, GlobalValueData, InstBuilder, MemFlagsData};
+use cranelift_codegen::ir::types::{F32X4, F64X2, I8, I16, I32, I64};
+use cranelift_codegen::ir::{self as clif, ExternalName, GlobalValueData, InstBuilder, MemFlagsData, Opcode};
 use tubruk_abi::ClassHead;
 use tubruk_code::Target;
 use tubruk_emit::Kind;
@@ -36,6 +36,8 @@ impl Lowering<'_> {
         let target = match constant {
             Constant::Int(value) => return self.emit.int(I32, value.into()),
             Constant::Long(value) => return self.emit.int(I64, value),
+            Constant::Float(bits @ 1..) => return self.pooled(F32X4, bits.into()),
+            Constant::Double(bits @ 1..) => return self.pooled(F64X2, bits),
             Constant::Float(bits) => return self.emit.ins().f32const(Ieee32::with_bits(bits)),
             Constant::Double(bits) => return self.emit.ins().f64const(Ieee64::with_bits(bits)),
             Constant::Null => return self.emit.int(I64, 0),
@@ -44,6 +46,37 @@ impl Lowering<'_> {
             Constant::Method(method) => Target::Method(self.records.methods.index(method)),
         };
         self.symbol(target, 0)
+    }
+
+    /// One load, where Cranelift would take a floating-point constant through an integer register.
+    fn pooled(&mut self, ty: clif::Type, bits: u64) -> clif::Value {
+        let vector = self.lanes_of(ty, |_| bits as i64);
+        self.emit.ins().extractlane(vector, 0)
+    }
+
+    /// Integer arithmetic with a constant that has a better form than Cranelift finds.
+    fn with_constant(&mut self, op: Binary, node: &Node) -> Option<clif::Value> {
+        let constant = self.graph.as_integer(node.inputs[1]).filter(|_| matches!(node.ty, Ty::Int | Ty::Long))?;
+        let (value, ty) = (self.value(node.inputs[0]), value_type(node.ty));
+        let is_power = |number: i64| number > 1 && number.count_ones() == 1;
+        Some(match (op, constant) {
+            (Binary::Xor, -1) => self.emit.ins().bnot(value),
+            (Binary::And, 0xff | 0xffff | 0xffff_ffff) => {
+                let small = [I8, I16, I32][(constant.count_ones() / 16) as usize];
+                let source = self.emit.operand_of(Opcode::Sextend, value).filter(|&source| self.emit.type_of(source) == small);
+                let low = source.unwrap_or_else(|| self.emit.ins().ireduce(small, value));
+                self.emit.ins().uextend(ty, low)
+            }
+            (Binary::Mul, 3..) if is_power(constant - 1) => {
+                let shifted = self.emit.ins().ishl_imm_u(value, i64::from(constant.ilog2()));
+                self.emit.ins().iadd(value, shifted)
+            }
+            (Binary::Mul, 3..) if is_power(constant.wrapping_add(1)) => {
+                let shifted = self.emit.ins().ishl_imm_u(value, i64::from(constant.count_ones()));
+                self.emit.ins().isub(shifted, value)
+            }
+            _ => return None,
+        })
     }
 
     pub fn constant(&mut self, constant: Constant) -> clif::Value {
@@ -64,9 +97,9 @@ impl Lowering<'_> {
         let [x] = self.inputs(node);
         let (from, ty, emit) = (self.emit.type_of(x), value_type(node.ty), &mut self.emit);
         match op {
-            Unary::Neg if ty.is_float() => emit.ins().fneg(x),
+            Unary::Neg if node.ty.is_float() => emit.ins().fneg(x),
             Unary::Neg => emit.ins().ineg(x),
-            Unary::Abs if ty.is_float() => emit.ins().fabs(x),
+            Unary::Abs if node.ty.is_float() => emit.ins().fabs(x),
             Unary::Abs => emit.ins().iabs(x),
             Unary::Sqrt => emit.ins().sqrt(x),
             Unary::Floor => emit.ins().floor(x),
@@ -94,6 +127,9 @@ impl Lowering<'_> {
     }
 
     pub fn binary(&mut self, op: Binary, node: &Node) -> clif::Value {
+        if let Some(result) = self.with_constant(op, node) {
+            return result;
+        }
         let [a, b] = self.inputs(node);
         let emit = &mut self.emit;
         match (op, node.ty.is_float()) {
@@ -128,7 +164,7 @@ impl Lowering<'_> {
     /// A flag about a node's first two inputs, and whether it is set when the relation holds or when it does not.
     pub fn condition(&mut self, relation: Relation, node: &Node) -> (clif::Value, bool) {
         let [a, b] = self.inputs(node);
-        if self.emit.type_of(a).is_float() {
+        if self.emit.type_of(a).lane_type().is_float() {
             // Cranelift lacks the unordered comparisons on aarch64.
             let (code, holds) = match relation {
                 Relation::Eq => (FloatCC::Equal, true),

@@ -1,5 +1,6 @@
 //! Constant folding and algebraic identities: what can be said of a pure node from its inputs alone.
 
+use super::linear::Linear;
 use crate::{Access, Binary, Constant, Graph, Op, Relation, Ty, Unary, Value};
 
 /// Gives an existing value that equals the node. Failing that, it may rewrite the node to a simpler one.
@@ -107,7 +108,7 @@ fn fold_binary(graph: &mut Graph, op: &mut Binary, ty: Ty, inputs: &mut [Value])
             (And | Or | Min | Max, _) if left == inputs[1] => Some(left),
             (Or | Xor | Add, Op::Binary(Shl | UShr)) => {
                 let rotation =
-                    as_rotation(graph, ty, left, inputs[1]).or_else(|| as_rotation(graph, ty, inputs[1], left))?;
+                    as_rotation(graph, *op, left, inputs[1]).or_else(|| as_rotation(graph, *op, inputs[1], left))?;
                 *op = RotateLeft;
                 inputs.copy_from_slice(&rotation);
                 None
@@ -139,13 +140,16 @@ fn fold_binary(graph: &mut Graph, op: &mut Binary, ty: Ty, inputs: &mut [Value])
 }
 
 /// The value and the count, if two shifts are the halves of a rotation.
-fn as_rotation(graph: &Graph, ty: Ty, high: Value, low: Value) -> Option<[Value; 2]> {
-    let (high, low, width) = (&graph[high], &graph[low], 32 * ty.slots() as i64);
+fn as_rotation(graph: &Graph, join: Binary, high: Value, low: Value) -> Option<[Value; 2]> {
+    let (high, low, width) = (&graph[high], &graph[low], 32 * graph[high].ty.slots() as i64);
     if (high.op, low.op) != (Op::Binary(Binary::Shl), Op::Binary(Binary::UShr)) || high.inputs[0] != low.inputs[0] {
         return None;
     }
-    let (up, down) = (graph.as_integer(high.inputs[1])?, graph.as_integer(low.inputs[1])?);
-    (up.rem_euclid(width) + down.rem_euclid(width) == width).then(|| [high.inputs[0], high.inputs[1]])
+    let [up, down] = [high, low].map(|shift| Linear::wrapping(graph, shift.inputs[1], &|_| true));
+    // By a count of zero, both halves are the whole value.
+    let may_overlap = up.as_number().is_none_or(|count| count % width == 0);
+    let is_whole = up.plus(&down, 1).as_number()? % width == 0 && (join == Binary::Or || !may_overlap);
+    is_whole.then(|| [high.inputs[0], high.inputs[1]])
 }
 
 /// The caller wraps the result to `ty`.

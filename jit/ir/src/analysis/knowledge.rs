@@ -177,6 +177,7 @@ impl Knowledge {
             Op::Unary(Unary::Convert) if !graph[node.inputs[0]].ty.is_float() => {
                 Some(input(0)).filter(|range| range.within(whole)).unwrap_or(whole)
             }
+            Op::Unary(Unary::ZeroExtend) => Range::new(0, u32::MAX.into()),
             Op::Binary(op) => input(0).apply(op, input(1), node.ty).unwrap_or(whole),
             Op::Select(_) => input(2).union(input(3)),
             _ => whole,

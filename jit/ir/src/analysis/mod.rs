@@ -4,6 +4,7 @@ pub mod classes;
 pub mod dominators;
 pub mod fold;
 pub mod knowledge;
+pub mod linear;
 pub mod loops;
 pub mod memory;
 pub mod range;

@@ -16,6 +16,10 @@ pub struct Flow<'a> {
     pub handlers: Vec<Handler>,
     /// The blocks that the entry reaches, in reverse postorder.
     pub order: Vec<usize>,
+    /// Where parsing begins: the first block of `order`, or the header of a loop within the one that it heads.
+    pub entry: usize,
+    /// The inner loop that is entered is soon left.
+    pub first_run_is_brief: bool,
     /// For each block, the loop that it heads.
     pub loops: Vec<Option<BytecodeLoop>>,
     /// Some loop can be entered other than through its header.
@@ -28,8 +32,8 @@ impl<'a> Flow<'a> {
         let blocks = Blocks::new(&body);
         let (liveness, handlers) = (Liveness::new(&body, &blocks), body.handlers().collect());
         let loops = blocks.iter().map(|_| None).collect();
-        let mut flow = Flow { body, blocks, liveness, handlers, order: Vec::new(), loops, irreducible: false };
-        let entry = flow.blocks.index_of(loop_entry.unwrap_or(0));
+        let (order, entry) = (Vec::new(), blocks.index_of(loop_entry.unwrap_or(0)));
+        let mut flow = Flow { body, blocks, liveness, handlers, order, entry, first_run_is_brief: false, loops, irreducible: false };
         flow.blocks
             .get(entry)
             .filter(|block| block.start == loop_entry.unwrap_or(0) && block.stack_depth == Some(0))?;

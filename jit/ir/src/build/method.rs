@@ -62,8 +62,8 @@ impl Builder<'_, '_> {
     fn enter_at_loop(&mut self, bci: u32) -> Step {
         let flow = self.frame.flow.clone();
         self.frame.move_to(bci);
-        for local in flow.liveness.at_block(flow.order[0]).iter() {
-            if let Some(kind) = flow.local_kind(flow.order[0], local as u16) {
+        for local in flow.liveness.at_block(flow.entry).iter() {
+            if let Some(kind) = flow.local_kind(flow.entry, local as u16) {
                 self.frame.slots[local] = Some(self.append(Op::Parameter(local as u16), type_of(kind), &[], None));
             }
         }
@@ -123,7 +123,8 @@ impl Builder<'_, '_> {
         let constructed = self.frame.slots[0].filter(|_| self.frame.info.declaration.name() == "<init>");
         if entered.is_ok() {
             let slots = take(&mut self.frame.slots);
-            self.arrive(flow.blocks[flow.order[0]].start, slots);
+            self.arrive(flow.blocks[flow.entry].start, slots);
+            self.parse_first_run();
         }
         // A loop with several entries may reach its header only from behind. Another round then parses the header, and
         // makes copies of the blocks after it that have been parsed already.
@@ -134,11 +135,7 @@ impl Builder<'_, '_> {
                 }
             }
         }
-        for header in self.frame.headers.iter().flatten() {
-            if self.graph[header.block].predecessors.len() == 1 {
-                self.graph[header.block].nodes.remove(0);
-            }
-        }
+        self.close_loops();
         let mut exits = Exits { returns: take(&mut self.frame.returns), throws: take(&mut self.frame.throws) };
         if self.frame.wrote_final {
             exits.returns = self.funnel(exits.returns, |builder| {
@@ -152,6 +149,15 @@ impl Builder<'_, '_> {
         exits
     }
 
+    /// Ends the loops that have been begun. One that never goes round loses its poll.
+    pub(super) fn close_loops(&mut self) {
+        for header in self.frame.headers.iter_mut().filter_map(Option::take) {
+            if self.graph[header.block].predecessors.len() == 1 {
+                self.graph[header.block].nodes.remove(0);
+            }
+        }
+    }
+
     /// Makes the paths one, which then runs `epilogue`.
     fn funnel(&mut self, edges: Vec<Edge>, epilogue: impl FnOnce(&mut Self)) -> Vec<Edge> {
         let Ok(values) = self.merge(edges) else { return Vec::new() };
@@ -159,7 +165,7 @@ impl Builder<'_, '_> {
         vec![self.leave(values)]
     }
 
-    fn parse_block(&mut self, block: usize) -> Step<std::convert::Infallible> {
+    pub(super) fn parse_block(&mut self, block: usize) -> Step<std::convert::Infallible> {
         let flow = self.frame.flow.clone();
         let arrivals = take(&mut self.frame.arrivals[block]);
         self.frame.popped = 0;

@@ -16,6 +16,7 @@ mod instructions;
 mod intrinsics;
 mod merge;
 mod method;
+mod nest;
 mod profile;
 mod stamps;
 mod type_tests;
@@ -77,13 +78,15 @@ struct Builder<'a, 'o> {
 
 pub fn build<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, loop_entry: Option<u32>) -> Result<Graph, Bailout> {
     let info = oracle.method(method);
-    let flow = Rc::new(Flow::new(&info, loop_entry).ok_or(Bailout::NotCompilable)?);
     let (mut never_inline, mut plan) = (Vec::new(), oracle.plan());
     loop {
+        // Each site has one probe, so code with probes has no copies.
+        let nested = loop_entry.filter(|_| plan.tier != Tier::Probing).and_then(|bci| nest::around(oracle, method, &info, bci));
+        let flow = Rc::new(nested.or_else(|| Flow::new(&info, loop_entry)).ok_or(Bailout::NotCompilable)?);
         oracle.start_building();
         let mut graph = Graph::new(method, loop_entry);
         graph.tier = plan.tier;
-        let mut frame = Frame::new(method, info, flow.clone(), graph.entry);
+        let mut frame = Frame::new(method, info, flow, graph.entry);
         frame.context = (plan.tier != Tier::First).then(|| oracle.root_context(method));
         let mut builder = Builder {
             knowledge: Knowledge::new(Dominators::new(graph.entry)),

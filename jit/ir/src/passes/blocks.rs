@@ -1,12 +1,15 @@
 //! Simplifies control flow: drops unreachable blocks, joins straight runs, and turns a branch into a guard or a
 //! selection where one will do.
 
-use crate::{Block, Constant, Graph, Op, Relation, Ty, Value};
+use crate::{Binary, Block, Constant, Graph, Op, Relation, Ty, Unary, Value};
 use cranelift_entity::EntitySet;
 use std::mem::take;
 
 /// A branch whose rarer side has less than this share is predicted well, and beats a selection.
 const UNPREDICTABLE: f32 = 0.15;
+/// The most nodes on one side of a branch that becomes selections, and the most selections.
+const MAX_SIDE: usize = 2;
+const MAX_CHOICES: usize = 2;
 
 /// Gives the reverse postorder of what is left.
 pub fn remove_unreachable(graph: &mut Graph) -> Vec<Block> {
@@ -84,36 +87,52 @@ fn make_guard(graph: &mut Graph, block: Block, relation: Relation) -> bool {
     false
 }
 
-/// Replaces a diamond whose sides do nothing but choose the input of at most one phi.
+/// Whether a side of a diamond is cheap and safe enough to run in any case.
+fn is_light(graph: &Graph, side: Block) -> bool {
+    use Binary::*;
+    let is_cheap = |&node: &Value| {
+        let is_simple = matches!(graph[node].op, Op::Binary(Add | Sub | And | Or | Xor | Shl | Shr | UShr) | Op::Unary(Unary::Neg));
+        is_simple && !graph[node].ty.is_float()
+    };
+    let Some((&end, body)) = graph[side].nodes.split_last() else { return false };
+    graph[end].op == Op::Jump && graph[end].state.is_none() && body.len() <= MAX_SIDE && body.iter().all(is_cheap)
+}
+
+/// Replaces a diamond whose sides do little but choose the inputs of phis.
 fn make_selection(graph: &mut Graph, block: Block, relation: Relation) -> bool {
     let (yes, no) = (graph[block].successors[0], graph[block].successors[1]);
-    let target = |side: Block| (graph[graph[side].nodes[0]].op == Op::Jump).then(|| graph[side].successors[0]);
+    let target = |side: Block| is_light(graph, side).then(|| graph[side].successors[0]);
     let Some(merge) = target(yes).filter(|&merge| Some(merge) == target(no)) else { return false };
     let choices = graph.phi_arguments(yes, merge).zip(graph.phi_arguments(no, merge)).enumerate();
     let choices: Vec<_> = choices.filter(|(_, (a, b))| a != b).collect();
     let test = graph[graph.terminator(block)].inputs.clone();
-    match choices[..] {
-        [] => {}
-        [(phi, (a, b))] => {
-            let ty = graph[a].ty;
-            let rarer = graph[yes].frequency.min(graph[no].frequency);
-            let chosen = match (graph.as_constant(a), graph.as_constant(b)) {
-                (Some(Constant::Int(1)), Some(Constant::Int(0))) => {
-                    graph.add_node(Op::Compare(relation), ty, &test, None)
-                }
-                (Some(Constant::Int(0)), Some(Constant::Int(1))) => {
-                    graph.add_node(Op::Compare(relation.negated(graph[test[0]].ty)), ty, &test, None)
-                }
-                _ if matches!(ty, Ty::Int | Ty::Long) && rarer > UNPREDICTABLE * graph[block].frequency => {
-                    graph.add_node(Op::Select(relation), ty, &[test[0], test[1], a, b], None)
-                }
-                _ => return false,
-            };
-            insert_before_end(graph, block, chosen);
-            let (phi, index) = (graph[merge].phis[phi], graph.predecessor_index(yes, merge));
-            graph[phi].inputs[index] = chosen;
-        }
-        _ => return false,
+    let as_flag = |graph: &Graph, a, b| match (graph.as_constant(a)?, graph.as_constant(b)?) {
+        (Constant::Int(1), Constant::Int(0)) => Some(relation),
+        (Constant::Int(0), Constant::Int(1)) => Some(relation.negated(graph[test[0]].ty)),
+        _ => None,
+    };
+    let is_unpredictable = graph[yes].frequency.min(graph[no].frequency) > UNPREDICTABLE * graph[block].frequency;
+    let pays = match choices[..] {
+        [] => true,
+        [(_, (a, b))] if as_flag(graph, a, b).is_some() => true,
+        _ => is_unpredictable && choices.len() <= MAX_CHOICES && choices.iter().all(|(_, (a, _))| matches!(graph[*a].ty, Ty::Int | Ty::Long)),
+    };
+    if !pays {
+        return false;
+    }
+    for side in [yes, no] {
+        let body = ..graph[side].nodes.len() - 1;
+        let moved: Vec<Value> = graph[side].nodes.drain(body).collect();
+        moved.into_iter().for_each(|node| insert_before_end(graph, block, node));
+    }
+    for (phi, (a, b)) in choices {
+        let chosen = match as_flag(graph, a, b) {
+            Some(relation) => graph.add_node(Op::Compare(relation), Ty::Int, &test, None),
+            None => graph.add_node(Op::Select(relation), graph[a].ty, &[test[0], test[1], a, b], None),
+        };
+        insert_before_end(graph, block, chosen);
+        let (phi, index) = (graph[merge].phis[phi], graph.predecessor_index(yes, merge));
+        graph[phi].inputs[index] = chosen;
     }
     keep_successor(graph, block, 0);
     graph.remove_predecessor(no, merge);

@@ -5,39 +5,50 @@
 mod allocations;
 mod barriers;
 mod blocks;
-mod counted;
+mod bytes;
 mod dead;
 mod escape;
 mod forward;
 mod guards;
-mod hoist;
+mod indices;
 mod locks;
+mod loops;
 mod phis;
 mod redundancy;
 mod replace;
 mod stores;
-mod unroll;
 
-use crate::analysis::dominators::Dominators;
-use crate::analysis::loops;
+use crate::probe::Tier;
 use crate::{Graph, Op, Oracle};
+
+/// How deep a nest of loops is flattened, and on how many tests a loop is unswitched.
+const LOOP_ROUNDS: usize = 2;
 
 pub fn optimize(graph: &mut Graph, oracle: &mut dyn Oracle) {
     let mut passes = Passes { graph, oracle };
     passes.required("tidy", tidy);
+    let has_loops = passes.graph.nodes.values().any(|node| node.op == Op::Poll);
+    let tier = passes.oracle.plan().tier;
+    if has_loops && tier == Tier::Peak {
+        (0..LOOP_ROUNDS).all(|_| flatten_loops(&mut passes));
+    }
     let mut replaced = optimize_objects(&mut passes);
     replaced |= passes.optional("guards", |graph, _| guards::split(graph));
     replaced |= passes.optional("locks", |graph, _| locks::elide(graph));
-    let has_loops = passes.graph.nodes.values().any(|node| node.op == Op::Poll);
     if replaced || has_loops {
         passes.remove_redundancy();
     }
     if has_loops {
-        optimize_loops(&mut passes);
+        optimize_loops(&mut passes, tier);
     } else {
         passes.forward_stores();
     }
     passes.optional("stores", |graph, _| stores::remove_needless(graph));
+    passes.optional_untidied("merge-checks", |graph, oracle| {
+        indices::merge_checks(graph, &mut |trap| oracle.failures(trap) > 0)
+    });
+    passes.optional("bytes", |graph, _| bytes::merge(graph));
+    passes.optional("offsets", |graph, _| indices::fold_offsets(graph));
     passes.required("stack-check", dead::remove_stack_check);
     passes.optional_untidied("allocations", |graph, _| allocations::merge(graph));
     passes.optional_untidied("barriers", |graph, _| {
@@ -61,26 +72,50 @@ fn optimize_objects(passes: &mut Passes) -> bool {
     true
 }
 
-fn optimize_loops(passes: &mut Passes) {
-    passes.optional_untidied("loops", |graph, oracle| {
-        for_each_loop(graph, oracle, |site| {
+/// Gives whether any loop was replaced by its iterations.
+fn flatten_loops(passes: &mut Passes) -> bool {
+    let flattened = passes.reshape_loops("flatten", |site| site.flatten());
+    if flattened {
+        passes.remove_redundancy();
+    }
+    flattened
+}
+
+fn move_out_of_loops(passes: &mut Passes) {
+    passes.optional_untidied("hoist", |graph, oracle| {
+        loops::improve(graph, oracle, |site| {
             site.hoist_invariants();
-            site.exploit_counter();
+            site.remove_checks();
         });
         true
     });
+    passes.remove_redundancy();
+}
+
+fn optimize_loops(passes: &mut Passes, tier: Tier) {
+    move_out_of_loops(passes);
+    if tier == Tier::Peak {
+        for _ in 0..LOOP_ROUNDS {
+            if !passes.reshape_loops("unswitch", |site| site.unswitch()) {
+                break;
+            }
+            move_out_of_loops(passes);
+        }
+        if passes.reshape_loops("peel", |site| site.peel()) {
+            passes.remove_redundancy();
+            move_out_of_loops(passes);
+        }
+    }
+    passes.forward_stores();
+    let growth = loops::Growth { vectors: passes.oracle.allows_pass("vectorise"), copies: tier == Tier::Peak };
+    let unrolled = passes.reshape_loops("unroll", |site| site.unroll(growth));
     for node in passes.graph.nodes.values_mut().filter(|node| node.op == Op::Jump) {
         node.state = None;
     }
-    passes.remove_redundancy();
-    passes.forward_stores();
-    let unrolled = passes.optional_untidied("unroll", |graph, oracle| {
-        let mut unrolled = false;
-        for_each_loop(graph, oracle, |site| unrolled |= site.unroll());
-        unrolled
-    });
-    if unrolled {
+    if tier == Tier::Peak && passes.reshape_loops("rotate", |site| site.rotate()) || unrolled {
         passes.remove_redundancy();
+    } else {
+        passes.required("tidy", tidy);
     }
 }
 
@@ -120,22 +155,15 @@ impl<'a> Passes<'_, 'a> {
         }
     }
 
+    fn reshape_loops(&mut self, name: &'static str, work: impl Fn(&mut loops::Site) -> bool) -> bool {
+        self.optional(name, |graph, oracle| loops::reshape(graph, oracle, work))
+    }
+
     fn remove_redundancy(&mut self) {
         self.optional("redundancy", |graph, oracle| {
             redundancy::remove(graph, oracle);
             true
         });
-    }
-}
-
-/// Inner loops come first.
-fn for_each_loop(graph: &mut Graph, oracle: &mut dyn Oracle, mut work: impl FnMut(&mut hoist::Site)) {
-    let has_failed = &mut |trap| oracle.failures(trap) > 0;
-    let order = graph.reverse_postorder();
-    let dominators = Dominators::compute(graph, &order);
-    let mut homes = hoist::Homes::new(graph, &order);
-    for found in loops::find(graph, &order, &dominators) {
-        work(&mut hoist::Site { graph, found: &found, dominators: &dominators, homes: &mut homes, has_failed });
     }
 }
 

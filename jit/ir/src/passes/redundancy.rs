@@ -8,7 +8,8 @@ use crate::analysis::fold::Test;
 use crate::analysis::knowledge::Knowledge;
 use crate::analysis::{classes, loops};
 use crate::analysis::memory::Memory;
-use crate::{Alias, Block, Graph, Op, Oracle, Value};
+use crate::analysis::range::Range;
+use crate::{Alias, Binary, Block, Graph, Op, Oracle, Relation, Ty, Value};
 use cranelift_entity::SecondaryMap;
 use std::mem::take;
 
@@ -41,6 +42,11 @@ pub fn remove(graph: &mut Graph, oracle: &mut dyn Oracle) {
         {
             pass.knowledge.assume(graph, test);
         }
+        for &phi in &graph[block].phis {
+            if let Some(range) = range_of_counter(graph, block, phi) {
+                pass.knowledge.limit(phi, range);
+            }
+        }
         let mut nodes = take(&mut graph[block].nodes);
         nodes.retain(|&node| pass.is_needed(graph, oracle, node, &mut memory));
         graph[block].nodes = nodes;
@@ -56,6 +62,19 @@ pub fn edge_test(graph: &Graph, from: Block, to: Block) -> Option<Test> {
     let Op::Branch(relation) = end.op else { return None };
     let test = Test::new(end.inputs[0], relation, end.inputs[1]);
     Some(if graph[from].successors[0] == to { test } else { test.negated(graph) })
+}
+
+/// An `int` that starts at a constant, and goes up by one only while it is less than something, never wraps.
+fn range_of_counter(graph: &Graph, header: Block, phi: Value) -> Option<Range> {
+    let (&[start, next], &[_, latch]) = (&graph[phi].inputs[..], &graph[header].predecessors[..]) else { return None };
+    let (start, step) = (graph.as_integer(start)?, &graph[next]);
+    let steps_up = step.op == Op::Binary(Binary::Add) && step.inputs[0] == phi && graph.as_integer(step.inputs[1]) == Some(1);
+    // Only a straight run is followed back from the latch.
+    let only_predecessor = |&block: &Block| graph[block].predecessors.first().copied().filter(|_| graph[block].predecessors.len() == 1);
+    let run = std::iter::successors(Some(latch), only_predecessor).take(8);
+    let mut tests = run.filter_map(|block| edge_test(graph, only_predecessor(&block)?, block)).flat_map(|test| [test, test.swapped()]);
+    let is_tested = steps_up && step.ty == Ty::Int && tests.any(|test| test.left == phi && test.relation == Relation::Lt);
+    is_tested.then_some(Range::new(start, i32::MAX.into()))
 }
 
 struct Pass {

@@ -1,5 +1,6 @@
 //! Compiles real bytecode against a mock oracle.
 
+mod loops;
 mod mock;
 
 use mock::Mock;
@@ -18,20 +19,30 @@ impl Observer for Mock {
     }
 }
 
-/// Each method of `Samples.java` whose name starts with `test` has its graph in `snapshots`. To accept a change, run
-/// with `UPDATE_SNAPSHOTS=1`.
+/// Gives the folder of the classes. `source` is relative to this crate.
+fn compile_java(source: &str) -> tempfile::TempDir {
+    let (source, classes) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(source), tempfile::tempdir().unwrap());
+    let mut javac = Command::new(Jdk::find(None).unwrap().home.join("bin/javac"));
+    assert!(javac.arg("-d").arg(classes.path()).arg(source).status().unwrap().success());
+    classes
+}
+
 #[test]
 fn samples_match_their_snapshots() {
-    let (folder, classes) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/graphs"), tempfile::tempdir().unwrap());
-    let mut javac = Command::new(Jdk::find(None).unwrap().home.join("bin/javac"));
-    assert!(javac.arg("-d").arg(classes.path()).arg(folder.join("Samples.java")).status().unwrap().success());
-    let mut mock = Mock::new(&[classes.path().into()]);
-    let samples = mock.load("Samples").unwrap();
+    let classes = compile_java("tests/graphs/Samples.java");
+    match_snapshots(&mut Mock::new(&[classes.path().into()]), "Samples");
+}
+
+/// Each method of the class whose name starts with `test` has its graph in `snapshots`. To accept a change, run with
+/// `UPDATE_SNAPSHOTS=1`.
+fn match_snapshots(mock: &mut Mock, class: &str) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/graphs");
+    let samples = mock.load(class).unwrap();
     for method in mock.methods_of(samples) {
         let Some(name) = mock.method(method).declaration.name().dotted().strip_prefix("test").map(String::from) else {
             continue;
         };
-        let graph = compile(&mut mock, method, None).unwrap();
+        let graph = compile(mock, method, None).unwrap();
         let (text, path) = (mock.with_names(&graph.to_string()), folder.join(format!("snapshots/{name}.txt")));
         if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
             std::fs::write(&path, &text).unwrap();

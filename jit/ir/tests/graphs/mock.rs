@@ -33,13 +33,15 @@ pub struct Mock {
     method_ids: FxHashMap<(ClassId, u16), MethodId>,
     /// With this, profiles, failures and what is resolved are arbitrary. Without it, there are no profiles.
     pub seed: Option<u64>,
+    /// Every loop makes many trips, and methods are compiled for the peak tier.
+    pub has_hot_loops: bool,
 }
 
 impl Mock {
     pub fn new(class_path: &[PathBuf]) -> Mock {
         let boot = BootClasses::open(&Jdk::find(None).unwrap(), class_path, &[]).unwrap();
         let (classes, by_name, methods, method_ids) = Default::default();
-        Mock { boot, classes, by_name, methods, method_ids, seed: None }
+        Mock { boot, classes, by_name, methods, method_ids, seed: None, has_hot_loops: false }
     }
 
     /// A primitive type's name is its descriptor.
@@ -312,6 +314,16 @@ impl Oracle<'static> for Mock {
     }
 
     fn branch_counts(&mut self, method: MethodId, bci: u32) -> Option<[u32; 2]> {
+        if self.has_hot_loops {
+            // A loop's test jumps to just after its back edge.
+            let body = Body::new(self.file(method), self.methods[method.index()].1)?;
+            let (Instruction::If { target, .. } | Instruction::IfCompare { target, .. }) = body.at(bci).0 else {
+                return None;
+            };
+            let leaves = target > bci
+                && matches!(body.range(bci, target).last(), Some((_, Instruction::Goto(head))) if head <= bci);
+            return Some(if leaves { [10, 990] } else { [500, 500] });
+        }
         self.dice(method, bci).map(|mut dice| [count(&mut dice), count(&mut dice)])
     }
 
@@ -346,6 +358,7 @@ impl Oracle<'static> for Mock {
 impl Contexts for Mock {
     fn plan(&self) -> Plan {
         let tier = [Tier::First, Tier::Probing, Tier::Peak][self.seed.unwrap_or(0) as usize % 3];
+        let tier = if self.has_hot_loops { Tier::Peak } else { tier };
         Plan { tier, entry_rate: 100.0, has_seen_all: true, rounds: 1, may_probe: false, trusts_contexts: true }
     }
 

@@ -1,0 +1,39 @@
+/** Each test method shows one pass over hot loops. */
+class LoopSamples {
+    static int testFlattening(int x) {
+        for (int i = 0; i < 3; i++) x = x * x + i;
+        return x;
+    }
+
+    static int testDescendingChecks(int[] a, int n, int stride) {
+        int hash = 0;
+        for (int i = n; i > 0; i -= 2) hash = hash(hash) + a[i] + a[i * stride];
+        return hash;
+    }
+
+    static native int hash(int x);
+
+    static int testUnswitching(int x, boolean flag) {
+        while (x > 1) x = flag ? x >> 1 : x / 3;
+        return x;
+    }
+
+    static int testRotation(int x) {
+        while (x > 1) x >>= 1;
+        return x;
+    }
+
+    static int testUnrolling(int[] a) {
+        int hash = 0;
+        for (int i = 0; i < a.length; i++) hash = hash * 31 + (a[i] ^ hash >> 3) / 5;
+        return hash;
+    }
+
+    static void testVectorMap(short[] to, int[] from, int k) {
+        for (int i = 0; i < to.length; i++) to[i] = (short) Math.min(from[i] * k + i, 999);
+    }
+
+    static int testMergedChecks(int[] a, int i) {
+        return a[i + 1] + a[i] + a[i + 3] + a[i + 2];
+    }
+}
