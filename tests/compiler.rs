@@ -49,6 +49,13 @@ fn methods_change_tier_without_changing_results() {
 }
 
 #[test]
+fn a_field_is_the_same_field_when_it_is_reached_by_its_offset() {
+    let outcome = run_logged("RawFields", &[]);
+    assert_eq!(outcome.stdout, "mixed 21\npart of a field 7\nconstant first, by offset first\n");
+    assert!(events(&outcome, "RawFields::mixed")[0].starts_with("compiled"));
+}
+
+#[test]
 fn the_interpreter_alone_compiles_nothing() {
     assert_eq!(run_logged("Tiers", &["-Xint"]).stderr, "");
 }

@@ -6,7 +6,7 @@
 use crate::probe::Contexts;
 use crate::{Assumption, ClassId, Constant, MethodId, ObjectId, Observer, Order, Storage, Trap};
 use smallvec::SmallVec;
-use tubruk_classfile::{InvokeKind, Kind, Method, Mutf8};
+use tubruk_classfile::{FieldType, InvokeKind, Kind, Method, Mutf8};
 
 /// `'a` is how long class files live.
 pub trait Oracle<'a>: Observer + Contexts {
@@ -19,6 +19,10 @@ pub trait Oracle<'a>: Observer + Contexts {
     fn find_class(&mut self, context: ClassId, name: &'a Mutf8) -> Option<ClassId>;
     /// All the fields of an instance. `None` if the VM keeps more in one, or must know of each.
     fn instance_fields(&mut self, class: ClassId) -> Option<Vec<(FieldInfo, Storage)>>;
+    /// The field at an offset in an instance of the class, or in its mirror.
+    fn field_at_offset(&mut self, _: ClassId, _is_static: bool, _offset: u32) -> Option<(FieldInfo, FieldType<'a>)> {
+        None
+    }
     fn array_of(&mut self, element: ClassId) -> Option<ClassId>;
     fn primitive_array(&mut self, element: Kind) -> Option<ClassId>;
 

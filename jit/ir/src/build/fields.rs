@@ -5,18 +5,32 @@ use crate::oracle::{Constancy, FieldInfo, FieldUse};
 use crate::{Access, Address, Alias, Assumption, Constant, Op, Storage, Value};
 use tubruk_classfile::{FieldType, Kind};
 
+pub(super) fn access_to(field: FieldInfo, declared: FieldType) -> Access {
+    Access {
+        address: Address::Field(field.offset),
+        storage: Storage::of(declared.kind),
+        alias: Alias::Field(field.holder, field.offset),
+        order: field.order,
+    }
+}
+
 impl<'a> Builder<'a, '_> {
     fn field_at(&mut self, index: u16, usage: FieldUse) -> Step<(FieldInfo, FieldType<'a>, Access)> {
         let field = self.oracle.field_at(self.frame.method, index, usage);
         let field = self.resolved(field)?;
         let declared = FieldType::new(self.frame.flow.body.class().member_ref(index).descriptor);
-        let access = Access {
-            address: Address::Field(field.offset),
-            storage: Storage::of(declared.kind),
-            alias: Alias::Field(field.holder, field.offset),
-            order: field.order,
-        };
-        Ok((field, declared, access))
+        Ok((field, declared, access_to(field, declared)))
+    }
+
+    /// The field that `Unsafe` reaches with this object and offset, if both say enough.
+    pub(super) fn field_reached(&mut self, owner: Value, offset: Value) -> Option<(FieldInfo, FieldType<'a>)> {
+        let offset = u32::try_from(self.graph.as_integer(offset)?).ok()?;
+        if let Some(class) = self.as_object(owner).and_then(|object| self.oracle.mirrored(object)) {
+            let is_initialized = self.oracle.class(class).is_initialized;
+            return self.oracle.field_at_offset(class, true, offset).filter(|_| is_initialized);
+        }
+        let class = self.stamp(owner).filter(|_| self.is_null(owner) == Some(false))?.class;
+        self.oracle.field_at_offset(class, false, offset)
     }
 
     fn field_owner(&mut self, field: FieldInfo, usage: FieldUse) -> Step<Value> {
@@ -54,7 +68,7 @@ impl<'a> Builder<'a, '_> {
         Ok(value)
     }
 
-    fn fold_field(&mut self, owner: Value, field: FieldInfo, declared: FieldType) -> Option<Constant> {
+    pub(super) fn fold_field(&mut self, owner: Value, field: FieldInfo, declared: FieldType) -> Option<Constant> {
         let owner = self.as_object(owner).filter(|_| field.constancy != Constancy::Variable)?;
         let class = self.oracle.class_of(owner);
         // On a path that can never run, the owner may be of any class.

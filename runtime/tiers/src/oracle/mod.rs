@@ -247,6 +247,18 @@ impl Oracle<'static> for VmOracle<'_> {
             .then(|| fields().map(|field| (self.describe_field(field), Storage::of(field.kind))).collect())
     }
 
+    fn field_at_offset(
+        &mut self,
+        class: ClassId,
+        is_static: bool,
+        offset: u32,
+    ) -> Option<(FieldInfo, FieldType<'static>)> {
+        let holders = self.symbols.classes[class].ancestry().take(if is_static { 1 } else { usize::MAX });
+        let mut fields = holders.flat_map(|holder| holder.fields.iter());
+        let field = fields.find(|field| field.is_static() == is_static && field.offset == offset)?;
+        Some((self.describe_field(field), FieldType::new(field.descriptor())))
+    }
+
     fn link_at(&mut self, method: MethodId, bci: u32, kind: InvokeKind, index: u16) -> Option<Link> {
         let from = self.holder(method);
         let (call, named) = match kind {

@@ -3,6 +3,7 @@
 use super::Expansion;
 use crate::analysis::fold::Test;
 use crate::build::Builder;
+use crate::build::fields::access_to;
 use crate::{Access, Address, Alias, Atomic, Fence, Op, Order, Relation, Storage, Ty, Value};
 use tubruk_classfile::Kind;
 
@@ -85,23 +86,39 @@ impl Builder<'_, '_> {
                 return Expansion::Result(None);
             }
         };
-        let operands = &arguments[1..];
+        let (operands, mut address) = (&arguments[1..], &arguments[1..3]);
         let alias = match self.array_type(operands[0]) {
             _ if self.is_null(operands[0]) == Some(true) => Alias::OffHeap,
             Some((_, storage)) if self.is_null(operands[0]) == Some(false) => Alias::Elements(storage),
             _ => Alias::Any,
         };
-        let access = Access { address: Address::Offset, storage: Storage::of(kind), alias, order };
+        let mut access = Access { address: Address::Offset, storage: Storage::of(kind), alias, order };
+        let mut constant = None;
+        // Handles and reflection reach fields this way, and should cost no more than `getfield` and `putfield`.
+        if let Action::Get | Action::Put = action
+            && let Some((field, declared)) = self.field_reached(operands[0], operands[1])
+            && declared.kind == kind
+        {
+            if action == Action::Get {
+                constant = self.fold_field(operands[0], field, declared).map(|value| self.graph.constant(value));
+            }
+            if order == Order::Plain && field.order == Order::Plain {
+                (access, address) = (access_to(field, declared), &operands[..1]);
+            }
+        }
         let ty = access.storage.ty();
         Expansion::from(match action {
-            Action::Get if kind == Kind::Boolean => {
-                let byte = self.load(access, operands);
-                let test = self.zero_test(byte, Relation::Ne);
-                self.compare(test)
+            Action::Get => {
+                let value = constant.unwrap_or_else(|| self.load(access, address));
+                if kind == Kind::Boolean {
+                    let test = self.zero_test(value, Relation::Ne);
+                    self.compare(test)
+                } else {
+                    value
+                }
             }
-            Action::Get => self.load(access, operands),
             Action::Put => {
-                self.store(access, &operands[..2], operands[2]);
+                self.store(access, address, operands[2]);
                 return Expansion::Result(None);
             }
             Action::Update(atomic) => self.append(Op::Atomic(atomic, access), ty, operands, None),
