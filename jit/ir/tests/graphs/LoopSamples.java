@@ -33,6 +33,18 @@ class LoopSamples {
         for (int i = 0; i < to.length; i++) to[i] = (short) Math.min(from[i] * k + i, 999);
     }
 
+    /** The mock has seen a guard fail before this loop. */
+    static int testPeeling(int x, int[] a) {
+        while (x > 1) x -= a.length;
+        return x;
+    }
+
+    static void testMergedBytes(byte[] b, int i) {
+        int n = b[i] << 24 | (b[i + 1] & 255) << 16 | (b[i + 2] & 255) << 8 | b[i + 3] & 255;
+        b[i] = (byte) n;
+        b[i + 1] = (byte) (n >> 8);
+    }
+
     static int testMergedChecks(int[] a, int i) {
         return a[i + 1] + a[i] + a[i + 3] + a[i + 2];
     }

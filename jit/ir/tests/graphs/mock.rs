@@ -346,6 +346,11 @@ impl Oracle<'static> for Mock {
     }
 
     fn failures(&mut self, trap: Trap) -> u32 {
+        if trap.reason == tubruk_ir::Reason::LoopPredicate
+            && self.method(trap.method).declaration.name() == "testPeeling"
+        {
+            return 1;
+        }
         self.one_in(8, trap.method, trap.bci | (2 + trap.reason as u32) << 16).into()
     }
 
