@@ -1,7 +1,8 @@
 //! Simplifies control flow: drops unreachable blocks, joins straight runs, and turns a branch into a guard or a
 //! selection where one will do.
 
-use crate::{Binary, Block, Constant, Graph, Op, Relation, Ty, Unary, Value};
+use crate::probe::Tier;
+use crate::{Access, Address, Alias, Order, Binary, Block, Constant, Graph, Op, Relation, Ty, Unary, Value};
 use cranelift_entity::EntitySet;
 use std::mem::take;
 
@@ -10,6 +11,9 @@ const UNPREDICTABLE: f32 = 0.15;
 /// The most nodes on one side of a branch that becomes selections, and the most selections.
 const MAX_SIDE: usize = 2;
 const MAX_CHOICES: usize = 2;
+
+/// How many blocks above a diamond are searched for a sign that a load in it is safe.
+const LOOK_BACK: usize = 3;
 
 /// Gives the reverse postorder of what is left.
 pub fn remove_unreachable(graph: &mut Graph) -> Vec<Block> {
@@ -92,10 +96,25 @@ fn is_light(graph: &Graph, side: Block) -> bool {
     use Binary::*;
     let is_cheap = |&node: &Value| {
         let is_simple = matches!(graph[node].op, Op::Binary(Add | Sub | And | Or | Xor | Shl | Shr | UShr) | Op::Unary(Unary::Neg));
-        is_simple && !graph[node].ty.is_float()
+        is_simple && !graph[node].ty.is_float() || is_safe_load(graph, side, node)
     };
     let Some((&end, body)) = graph[side].nodes.split_last() else { return false };
     graph[end].op == Op::Jump && graph[end].state.is_none() && body.len() <= MAX_SIDE && body.iter().all(is_cheap)
+}
+
+/// Whether the node loads a field of an object that is known, whichever way the diamond goes, to have that field.
+fn is_safe_load(graph: &Graph, side: Block, node: Value) -> bool {
+    let owner = |node: Value| match graph[node].op {
+        Op::Load(Access { alias: Alias::Field(holder, _), address: Address::Field(_), order: Order::Plain, .. }) => {
+            Some((graph[node].inputs[0], holder))
+        }
+        _ => None,
+    };
+    let Some(wanted) = owner(node).filter(|_| graph.tier == Tier::Peak) else { return false };
+    let only_predecessor = |&block: &Block| Some(&graph[block].predecessors[..]).filter(|all| all.len() == 1).map(|all| all[0]);
+    let above = std::iter::successors(only_predecessor(&side), only_predecessor).take(LOOK_BACK);
+    let beside = only_predecessor(&side).into_iter().flat_map(|head| &graph[head].successors).filter(|&&other| other != side);
+    above.chain(beside.copied()).any(|block| graph[block].nodes.iter().any(|&other| owner(other) == Some(wanted)))
 }
 
 /// Replaces a diamond whose sides do little but choose the inputs of phis.
@@ -112,10 +131,15 @@ fn make_selection(graph: &mut Graph, block: Block, relation: Relation) -> bool {
         _ => None,
     };
     let is_unpredictable = graph[yes].frequency.min(graph[no].frequency) > UNPREDICTABLE * graph[block].frequency;
+    // A selection would make a new object escape.
+    let is_choice = |value: Value| match graph[value].ty {
+        Ty::Ref => matches!(graph[value].op, Op::Load(_)) && graph.tier == Tier::Peak,
+        ty => matches!(ty, Ty::Int | Ty::Long),
+    };
     let pays = match choices[..] {
         [] => true,
         [(_, (a, b))] if as_flag(graph, a, b).is_some() => true,
-        _ => is_unpredictable && choices.len() <= MAX_CHOICES && choices.iter().all(|(_, (a, _))| matches!(graph[*a].ty, Ty::Int | Ty::Long)),
+        _ => is_unpredictable && choices.len() <= MAX_CHOICES && choices.iter().all(|&(_, (a, b))| is_choice(a) && is_choice(b)),
     };
     if !pays {
         return false;
