@@ -6,7 +6,7 @@ use common::{Outcome, compile, project_file, run, tubruk};
 
 fn run_watched(flags: &[&str]) -> Outcome {
     let classes = compile(&[project_file("tests/compiler/Watched.java")], &[]);
-    run(tubruk().args(["-Xbatch", "--verify-ir"]).args(flags).arg("-cp").arg(classes).arg("Watched"))
+    run(tubruk().args(["-Xbatch", "--verify-ir", "--promotion=off"]).args(flags).arg("-cp").arg(classes).arg("Watched"))
 }
 
 /// What the VM prints when it compiles nothing but `outer`.
@@ -60,6 +60,8 @@ fn commands_choose_what_is_compiled() {
         ["outer", "small", "recursive"].map(|name| log.contains(&format!(" Watched::{name} (")))
     };
     assert_eq!(compiled(&["-XX:CompileOnly=Watched::outer,*::recursive"]), [true, false, true]);
+    let restricted = ["-XX:CompileOnly=*::outer,*::small", "--restrict-compilation=*::outer,*::recursive"];
+    assert_eq!(compiled(&restricted), [true, false, false]);
     assert_eq!(compiled(&["-XX:CompileCommand=exclude,Watched::outer"]), [false, true, true]);
 }
 
@@ -105,6 +107,13 @@ fn malformed_values_are_refused() {
         let outcome = run_watched(&[flag]);
         assert!(outcome.status == 1 && outcome.stderr.contains(message), "{flag}: {outcome:?}");
     }
+}
+
+#[test]
+fn counted_promotion_takes_a_method_through_every_tier() {
+    let report = report(&["--print-compilation", "--promotion=counted", "-XX:CompileThresholdScaling=0.3"]);
+    let tiers: Vec<_> = report.lines().filter_map(|line| line.split_once(" Watched::outer (")?.0.chars().last()).collect();
+    assert!(matches!(tiers[..], ['1', '2', .., '3']), "{report}");
 }
 
 #[test]

@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
@@ -29,15 +30,19 @@ public class Fuzz {
     private static final List<String> COMPILED = List.of(
             "-Xbatch", "--verify-ir", "-XX:CompileThresholdScaling=0.25", "-XX:CompileCommand=dontinline,*::opaque*",
             "-XX:CompileCommand=exclude,Support::*");
+    private static final List<String> FIRST_TIER = List.of("--promotion=off");
+    /** To take the library through every tier as well would cost more than the programs. */
+    private static final List<String> ALL_TIERS = List.of("--promotion=counted", "-XX:CompileOnly=Program*::*,Parts::opaque*");
     /** A VM that finishes no program for this many seconds is taken to hang. */
     private static final int PATIENCE = Integer.getInteger("patience", 60);
     /** With less of the programs compiled than this, agreement would say little. */
     private static final double MIN_COMPILED = 0.9;
-    private static final Pattern EVENT = Pattern.compile(" Program(\\d+)::test( @ \\d+)? \\(\\d+ bytes\\) (compiled|deoptimised|failed)");
+    private static final String PEAK_TIER = "3";
+    private static final Pattern EVENT = Pattern.compile("(\\d) Program(\\d+)::(\\S+)( @ \\d+)? \\(\\d+ bytes\\) (\\w+)");
 
     private final Grammar grammar = new Grammar(resource("grammar.txt"));
     private final List<String> tubruk;
-    private final Set<String> compiled = new HashSet<>(), entered = new HashSet<>(), deoptimised = new HashSet<>();
+    private final Set<String> compiled = new HashSet<>(), peaked = new HashSet<>(), entered = new HashSet<>(), deoptimised = new HashSet<>();
     private int failures, compilations;
 
     private Fuzz(List<String> tubruk) throws IOException {
@@ -56,8 +61,8 @@ public class Fuzz {
             List<Long> seeds = LongStream.range(start, Math.min(start + BATCH, first + count)).boxed().toList();
             fuzz.check(seeds, Files.createTempDirectory(folder, "from-" + start + "-"));
         }
-        System.out.printf("%d programs, %d failures; %d compiled (%d compilations), %d deoptimised, %d entered at a loop%n",
-                count, fuzz.failures, fuzz.compiled.size(), fuzz.compilations, fuzz.deoptimised.size(), fuzz.entered.size());
+        System.out.printf("%d programs, %d failures; %d compiled (%d compilations), %d at the peak tier, %d deoptimised, %d entered at a loop%n",
+                count, fuzz.failures, fuzz.compiled.size(), fuzz.compilations, fuzz.peaked.size(), fuzz.deoptimised.size(), fuzz.entered.size());
         boolean isMeaningful = fuzz.compiled.size() >= (int) (MIN_COMPILED * count);
         if (!isMeaningful) {
             System.out.println("too few programs were compiled");
@@ -74,7 +79,13 @@ public class Fuzz {
         }
         int before = failures;
         compare(join(tubruk, List.of("-Xint")), seeds, folder, "interpreted", expected);
-        compare(join(tubruk, COMPILED), seeds, folder, "compiled", expected);
+        if (tubruk.stream().anyMatch(word -> word.startsWith("--promotion="))) {
+            compare(join(tubruk, COMPILED), seeds, folder, "compiled", expected);
+        } else {
+            Map<Boolean, List<Long>> parts = seeds.stream().collect(Collectors.partitioningBy(seed -> seed % 4 == 0));
+            compare(join(tubruk, join(COMPILED, FIRST_TIER)), parts.get(true), folder, "first-tier", expected);
+            compare(join(tubruk, join(COMPILED, ALL_TIERS)), parts.get(false), folder, "compiled", expected);
+        }
         if (failures == before) {
             try (Stream<Path> files = Files.walk(folder)) {
                 files.sorted(Comparator.reverseOrder()).forEach(file -> file.toFile().delete());
@@ -97,6 +108,9 @@ public class Fuzz {
 
     private void compare(List<String> vm, List<Long> seeds, Path folder, String mode, Map<Long, String> expected)
             throws IOException, InterruptedException {
+        if (seeds.isEmpty()) {
+            return;
+        }
         Map<Long, String> found = runAll(join(vm, List.of("--print-compilation")), seeds, folder, mode);
         countEvents(folder.resolve(mode + ".log"));
         for (long seed : seeds) {
@@ -106,23 +120,31 @@ public class Fuzz {
             failures++;
             boolean failsAlone = !expected.get(seed).equals(runAll(vm, List.of(seed), folder, "seed-" + seed).get(seed));
             List<Long> needed = failsAlone ? List.of(seed) : seeds.subList(0, seeds.indexOf(seed) + 1);
-            Path words = Files.write(folder.resolve(mode + "-" + seed + ".args"), command(vm, needed, folder).stream().skip(tubruk.size()).map(word -> '"' + word + '"').toList());
-            System.out.printf("seed %d, %s%s: %s%n  program: %s%n  again:   %s @%s%n", seed, mode, failsAlone ? "" : " after the others",
-                    found.containsKey(seed) ? "wrong result" : "crash or hang", source(folder, seed), String.join(" ", tubruk), words);
+            Stream<String> words = command(vm, needed, folder).stream().skip(tubruk.size()).map(word -> '"' + word + '"');
+            Path arguments = Files.write(folder.resolve(mode + "-" + seed + ".args"), words.toList());
+            String symptom = found.containsKey(seed) ? "wrong result" : "crash or hang";
+            System.out.printf("seed %d, %s%s: %s%n", seed, mode, failsAlone ? "" : " after the others", symptom);
+            System.out.printf("  program: %s%n  again:   %s @%s%n", source(folder, seed), String.join(" ", tubruk), arguments);
         }
     }
 
     private void countEvents(Path log) throws IOException {
         for (String line : new String(Files.readAllBytes(log)).split("\n")) {
             Matcher event = EVENT.matcher(line);
-            switch (event.find() ? event.group(3) : "") {
-                case "compiled" -> {
-                    compilations++;
-                    (event.group(2) == null ? compiled : entered).add(event.group(1));
+            if (!event.find()) {
+                continue;
+            }
+            String seed = event.group(2), outcome = event.group(5);
+            if (outcome.equals("failed")) {
+                System.out.println("note: " + line.strip());
+            } else if (outcome.equals("deoptimised")) {
+                deoptimised.add(seed);
+            } else if (outcome.equals("compiled") && event.group(3).equals("test")) {
+                compilations++;
+                (event.group(4) == null ? compiled : entered).add(seed);
+                if (event.group(1).equals(PEAK_TIER)) {
+                    peaked.add(seed);
                 }
-                case "deoptimised" -> deoptimised.add(event.group(1));
-                case "failed" -> System.out.println("note: " + line.strip());
-                default -> {}
             }
         }
     }

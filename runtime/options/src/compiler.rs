@@ -17,6 +17,8 @@ pub enum Promotion {
     Eager,
     /// Every compilation is for the peak tier, without probes. It is repeatable.
     Peak,
+    /// After a fixed amount of interpretation, so that runs repeat.
+    Counted,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,6 +26,8 @@ pub struct CompilerOptions {
     pub promotion: Promotion,
     pub compile_only: MethodSet,
     pub exclude: MethodSet,
+    /// As `compile_only`, but a method must be in both, so a bisection can narrow any command.
+    pub restriction: MethodSet,
     /// Whether to inline the methods of each set. The last that holds a method decides.
     inlining: Vec<(MethodSet, bool)>,
     pub print_inlining: MethodSet,
@@ -37,7 +41,7 @@ pub struct CompilerOptions {
 
 impl CompilerOptions {
     pub fn may_compile(&self, method: MethodName) -> bool {
-        (self.compile_only.is_empty() || self.compile_only.contains(method)) && !self.exclude.contains(method)
+        [&self.compile_only, &self.restriction].iter().all(|only| only.is_empty() || only.contains(method)) && !self.exclude.contains(method)
     }
 
     /// Whether the method must be inlined or must not, if a command says. As in HotSpot, `compileonly` does not.
@@ -79,7 +83,8 @@ impl CompilerOptions {
             "sampled" => Promotion::Sampled,
             "peak" => Promotion::Peak,
             "eager" => Promotion::Eager,
-            _ => return Err(UsageError::flag(format_args!("{} must be off, sampled, eager or peak", flag.word))),
+            "counted" => Promotion::Counted,
+            _ => return Err(UsageError::flag(format_args!("{} must be off, sampled, eager, counted or peak", flag.word))),
         };
         Ok(())
     }

@@ -15,6 +15,7 @@ mod promotion;
 mod queue;
 mod rounds;
 mod sampling;
+mod timetable;
 
 use tubruk_options::Mode;
 use tubruk_vm::Vm;

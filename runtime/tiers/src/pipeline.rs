@@ -45,7 +45,7 @@ impl Pipeline {
         if exists && request.tier == Tier::First {
             return;
         }
-        let plan = promotion::plan(request);
+        let plan = crate::timetable::adjust(promotion::plan(request));
         let request = Request { tier: plan.tier, ..request };
         let (id, start) = (COMPILATIONS.fetch_add(1, Relaxed) + 1, Instant::now());
         events::set_in_progress(Some(Title { id, request }));
@@ -101,6 +101,7 @@ impl Pipeline {
                     rounds::start(request, &probes);
                     contexts::add_probes(request.method.word(), probes);
                 }
+                crate::timetable::installed(request.method, &code);
                 events::compiled(request, &code, start.elapsed());
             }
             Err(InstallError::Outdated) => events::outdated(id, request),

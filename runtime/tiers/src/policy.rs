@@ -12,7 +12,7 @@ use tubruk_vm::compiled::{self, Cause, Compiler};
 use tubruk_vm::{Method, MethodRef, Thread, vm};
 
 use crate::queue::{self, Request};
-use crate::{events, pipeline, promotion};
+use crate::{events, pipeline, promotion, timetable};
 
 /// The calls and back edges in one budget. A prime, so that budgets do not keep ending at one place in a loop nest.
 const BUDGET: i32 = 61;
@@ -68,7 +68,7 @@ fn is_eager(method: MethodRef) -> bool {
 fn refill(method: MethodRef) -> bool {
     let state = &method.state().compiled;
     let refused = state.is_refused.load(Relaxed);
-    method.head.budget.store(if refused { i32::MAX } else { budget() }, Relaxed);
+    method.head.budget.store(if refused && !timetable::is_in_use() { i32::MAX } else { budget() }, Relaxed);
     let budgets = state.budgets.load(Relaxed).saturating_add(1);
     state.budgets.store(budgets, Relaxed);
     !refused && (budgets >= HOT + state.discards() * REPROFILE || is_eager(method) || is_lasting(method))
@@ -110,12 +110,14 @@ impl Compiler for Policy {
     }
 
     fn hot_method(&self, thread: &mut Thread, method: MethodRef) {
+        timetable::advance(thread);
         if refill(method) && !is_compiled(method) {
             request(thread, method, None);
         }
     }
 
     fn hot_loop(&self, thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize> {
+        timetable::advance(thread);
         if !refill(method) {
             return None;
         }
@@ -160,6 +162,7 @@ impl Compiler for Policy {
     fn forget_unloaded(&self) {
         queue::retain(|method| !method.holder().domain.is_dead());
         promotion::forget_unloaded();
+        timetable::forget_unloaded();
     }
 
     fn total_time(&self) -> Duration {

@@ -100,7 +100,7 @@ fn serve(thread: &mut Thread) {
         queue.thread_limit = (processors / 2 + 1).min(MAX_THREADS);
         queue.threads == 1
     };
-    let promotes = !matches!(vm().options.compiler.promotion, Promotion::Off | Promotion::Peak);
+    let promotes = matches!(vm().options.compiler.promotion, Promotion::Sampled | Promotion::Eager);
     let mut pipeline = thread.blocking(Pipeline::new);
     loop {
         let next_sample = (is_first && promotes).then(|| sampling::tick(thread));
