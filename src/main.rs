@@ -40,6 +40,7 @@ fn launch() -> Result<ExitCode, UsageError> {
         Launch { action: Action::Run(Target::Jar(path)) | Action::DryRun(Target::Jar(path)), .. } => check_jar(path)?,
         _ => {}
     }
+    tubruk_tiers::check_options(&options)?;
     let jdk = Jdk::find(options.jdk.as_deref()).map_err(UsageError::launcher)?;
     tubruk_jdk::run(options, launch, jdk, tubruk_tiers::start)
 }

@@ -102,6 +102,7 @@ fn malformed_values_are_refused() {
     for (flag, message) in [
         ("-XX:CompileCommand=exclude", "needs a method pattern"),
         ("--print-ir=a*b::c", "needs a method pattern"),
+        ("--skip-passes=escape,nothing", "'nothing' is not a pass"),
         ("--skip-passes=3-2", "is not a pass"),
     ] {
         let outcome = run_watched(&[flag]);

@@ -9,10 +9,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
@@ -30,9 +30,10 @@ public class Fuzz {
     private static final List<String> COMPILED = List.of(
             "-Xbatch", "--verify-ir", "-XX:CompileThresholdScaling=0.25", "-XX:CompileCommand=dontinline,*::opaque*",
             "-XX:CompileCommand=exclude,Support::*");
-    private static final List<String> FIRST_TIER = List.of("--promotion=off");
-    /** To take the library through every tier as well would cost more than the programs. */
-    private static final List<String> ALL_TIERS = List.of("--promotion=counted", "-XX:CompileOnly=Program*::*,Parts::opaque*");
+    /** To take the library to the upper tiers as well would cost more than the programs. */
+    private static final String ONLY_PROGRAMS = "-XX:CompileOnly=Program*::*,Parts::opaque*";
+    /** A program's way through the tiers, by its seed. */
+    private static final List<String> PROMOTIONS = List.of("off", "peak", "counted", "peak", "peak");
     /** A VM that finishes no program for this many seconds is taken to hang. */
     private static final int PATIENCE = Integer.getInteger("patience", 60);
     /** With less of the programs compiled than this, agreement would say little. */
@@ -82,15 +83,21 @@ public class Fuzz {
         if (tubruk.stream().anyMatch(word -> word.startsWith("--promotion="))) {
             compare(join(tubruk, COMPILED), seeds, folder, "compiled", expected);
         } else {
-            Map<Boolean, List<Long>> parts = seeds.stream().collect(Collectors.partitioningBy(seed -> seed % 4 == 0));
-            compare(join(tubruk, join(COMPILED, FIRST_TIER)), parts.get(true), folder, "first-tier", expected);
-            compare(join(tubruk, join(COMPILED, ALL_TIERS)), parts.get(false), folder, "compiled", expected);
+            for (String promotion : new TreeSet<>(PROMOTIONS)) {
+                List<Long> part = seeds.stream().filter(seed -> promotion(seed).equals(promotion)).toList();
+                List<String> vm = join(join(tubruk, COMPILED), List.of("--promotion=" + promotion));
+                compare(promotion.equals("off") ? vm : join(vm, List.of(ONLY_PROGRAMS)), part, folder, "compiled-" + promotion, expected);
+            }
         }
         if (failures == before) {
             try (Stream<Path> files = Files.walk(folder)) {
                 files.sorted(Comparator.reverseOrder()).forEach(file -> file.toFile().delete());
             }
         }
+    }
+
+    private static String promotion(long seed) {
+        return PROMOTIONS.get((int) (seed % PROMOTIONS.size()));
     }
 
     private void build(List<Long> seeds, Path folder) throws IOException {

@@ -55,7 +55,7 @@ public abstract class Support extends Parts implements Supplier<String> {
     @Override
     public String get() {
         StringBuilder digests = new StringBuilder();
-        int size = below(4) == 0 ? 70 : 30;
+        int size = below(3) == 0 ? 80 : 30;
         for (int phase = 0; phase < PHASES; phase++) {
             for (int round = 0; round < rounds; round++) {
                 // Some calm rounds come first, in which discarded code is replaced.

@@ -26,6 +26,7 @@ pub use op::{
     Access, Address, Alias, Atomic, Binary, Callee, Constant, Fence, Op, Order, Relation, Routine, Storage, Ty, Unary,
 };
 pub use oracle::Oracle;
+pub use passes::OPTIONAL_PASSES;
 pub use state::{FrameState, Reason, Resume, State, Trap};
 pub use symbol::{Assumption, ClassId, MethodId, ObjectId};
 pub use vector::{Lane, Vector};

@@ -17,8 +17,18 @@ mod rounds;
 mod sampling;
 mod timetable;
 
-use tubruk_options::Mode;
+use tubruk_ir::OPTIONAL_PASSES;
+use tubruk_options::{Mode, Options, UsageError};
 use tubruk_vm::Vm;
+
+/// Refuses what only the compiler can tell is wrong with the flags.
+pub fn check_options(options: &Options) -> Result<(), UsageError> {
+    let is_unknown = |name: &&String| !OPTIONAL_PASSES.split(' ').any(|known| known == *name);
+    match options.compiler.skipped_names().iter().find(is_unknown) {
+        Some(name) => Err(UsageError::launcher(format_args!("'{name}' is not a pass. These are: {OPTIONAL_PASSES}"))),
+        None => Ok(()),
+    }
+}
 
 /// Gives the VM its compiler, unless it is only to interpret. No thread starts before a method is hot.
 pub fn start(vm: &'static Vm) {

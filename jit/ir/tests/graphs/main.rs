@@ -12,6 +12,11 @@ use tubruk_codegen::Backend;
 use tubruk_ir::{Graph, Observer, Oracle, compile, verify};
 
 impl Observer for Mock {
+    fn allows_pass(&mut self, name: &'static str) -> bool {
+        assert!(tubruk_ir::OPTIONAL_PASSES.split(' ').any(|known| known == name), "OPTIONAL_PASSES lacks {name}");
+        true
+    }
+
     fn after_stage(&mut self, name: &'static str, graph: &Graph) {
         if let Err(broken) = verify(graph) {
             panic!("{}", self.with_names(&format!("{}, after {name}: {broken}\n{graph}", graph.method)));

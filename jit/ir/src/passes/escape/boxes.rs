@@ -130,6 +130,7 @@ fn expand_box(graph: &mut Graph, block: Block, node: Value, boxing: Boxing) -> B
         graph.append(side, Op::Jump, Ty::Void, &[], None);
     }
     (graph[node].op, graph[node].state, graph[node].inputs) = (Op::Phi, None, [entry, object][..].into());
+    graph[node].on_throw = crate::OnThrow::Propagate;
     graph[rest].phis.push(node);
     rest
 }

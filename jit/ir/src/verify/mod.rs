@@ -1,8 +1,14 @@
 //! Checks the rules that every graph obeys, between passes.
 
+mod states;
+#[cfg(test)]
+mod tests;
+mod types;
+
 use crate::analysis::dominators::Dominators;
-use crate::{Binary, Block, Graph, OnThrow, Op, Ty, Value};
+use crate::{Block, Graph, OnThrow, Op, Ty, Value};
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 /// Describes the first broken rule.
 pub fn verify(graph: &Graph) -> Result<(), String> {
@@ -18,7 +24,7 @@ pub fn verify(graph: &Graph) -> Result<(), String> {
     for &block in &order {
         verifier.check_edges(block).map_err(|rule| format!("{block}: {rule}"))?;
         for (position, &node) in graph[block].phis.iter().chain(&graph[block].nodes).enumerate() {
-            let checked = verifier.check_inputs(block, position, node).and_then(|()| verifier.check_types(node));
+            let checked = verifier.check_node(block, position, node);
             checked.map_err(|rule| format!("{node} ({:?}) in {block}: {rule}", graph[node].op))?;
         }
     }
@@ -56,32 +62,58 @@ impl Verifier<'_> {
             require(graph[next].predecessors.contains(&block), "a successor does not know it")?;
             require(expected == 1 || graph[next].predecessors.len() == 1, "an edge is critical")?;
         }
+        if let Op::Switch(table) = graph[end].op {
+            require(graph.tables[table].is_sorted_by(|a, b| a.0 < b.0), "its switch's keys are out of order")?;
+        }
+        require(data.frequency >= 0.0, "its frequency is negative or no number")?;
+        require(block != graph.entry || data.predecessors.is_empty(), "the entry has a predecessor")?;
+        let mut seen = FxHashSet::default();
+        require(data.predecessors.iter().all(|from| seen.insert(from)), "it has a predecessor twice")?;
         require(data.predecessors.iter().all(|&from| graph[from].successors.contains(&block)), "a predecessor is stale")
     }
 
-    fn check_inputs(&self, block: Block, position: usize, value: Value) -> Check {
-        let (graph, node) = (self.graph, &self.graph[value]);
+    fn check_node(&self, block: Block, position: usize, value: Value) -> Check {
+        let (graph, node, data) = (self.graph, &self.graph[value], &self.graph[block]);
+        require((node.op == Op::Phi) == (position < data.phis.len()), "phis and other nodes are mixed")?;
+        require(!matches!(node.op, Op::Parameter(_)) || block == graph.entry, "a parameter is outside the entry")?;
         if node.op == Op::Phi {
-            require(node.inputs.len() == graph[block].predecessors.len(), "its inputs do not match the predecessors")?;
-            let mut inputs = node.inputs.iter().zip(&graph[block].predecessors);
-            return require(
-                inputs.all(|(&input, &from)| self.is_available(input, from, usize::MAX)),
-                "an input is not available",
-            );
+            require(node.inputs.len() == data.predecessors.len(), "its inputs do not match the predecessors")?;
+            let mut inputs = node.inputs.iter().zip(&data.predecessors);
+            inputs.try_for_each(|(&input, &from)| self.check_input(input, from, usize::MAX))?;
+        } else {
+            node.inputs.iter().try_for_each(|&input| self.check_input(input, block, position))?;
         }
-        require(
-            node.inputs.iter().all(|&input| self.is_available(input, block, position)),
-            "an input is not available",
-        )?;
-        require(
-            !node.inputs.iter().any(|&input| matches!(graph[input].op, Op::Virtual(_))),
-            "it uses a virtual object",
-        )?;
-        let needs_state =
-            node.op.is_safepoint() || matches!(node.op, Op::Guard(..) | Op::Deoptimize(_) | Op::Checkpoint);
-        require(needs_state == node.state.is_some() || node.op == Op::Jump, "its state is missing or needless")?;
         let mut slots = node.state.into_iter().flat_map(|state| graph.frames(state)).flat_map(|frame| &frame.slots);
-        require(slots.all(|slot| self.is_available(slot.1, block, position)), "a value of its state is not available")
+        require(slots.all(|slot| self.is_available(slot.1, block, position)), "a value of its state is not available")?;
+        states::check(graph, node)?;
+        types::check(graph, value)
+    }
+
+    fn check_input(&self, input: Value, block: Block, position: usize) -> Check {
+        let node = &self.graph[input];
+        require(self.is_available(input, block, position), "an input is not available")?;
+        require(!matches!(node.op, Op::Virtual(_)), "it uses a virtual object")?;
+        // A collection would not update the one, and nothing would save the other.
+        let is_fragile = node.op == Op::AddressOf || matches!(node.ty, Ty::Vector(_));
+        require(!is_fragile || !self.crosses_safepoint(input, block, position), "an input lives across a safepoint")
+    }
+
+    /// Searches backwards from a use.
+    fn crosses_safepoint(&self, value: Value, block: Block, position: usize) -> bool {
+        let (mut pending, mut seen) = (vec![(block, position)], FxHashSet::default());
+        while let Some((block, end)) = pending.pop() {
+            let data = &self.graph[block];
+            let definition = self.places[value].filter(|place| place.0 == block).map(|place| place.1);
+            let mut between = data.phis.iter().chain(&data.nodes).take(end).skip(definition.map_or(0, |at| at + 1));
+            if between.any(|&node| self.graph[node].op.is_safepoint()) {
+                return true;
+            }
+            if definition.is_none() {
+                let earlier = data.predecessors.iter().filter(|&&from| seen.insert(from));
+                pending.extend(earlier.map(|&from| (from, usize::MAX)));
+            }
+        }
+        false
     }
 
     fn is_available(&self, value: Value, block: Block, position: usize) -> bool {
@@ -93,25 +125,5 @@ impl Verifier<'_> {
                 node.op.is_floating() && node.inputs.iter().all(|&field| self.is_available(field, block, position))
             }
         }
-    }
-
-    fn check_types(&self, value: Value) -> Check {
-        let node = &self.graph[value];
-        let types: Vec<Ty> = node.inputs.iter().map(|&input| self.graph[input].ty).collect();
-        let agree = match node.op {
-            Op::Binary(Binary::Shl | Binary::Shr | Binary::UShr | Binary::RotateLeft) => types == [node.ty, Ty::Int],
-            Op::Phi | Op::Binary(_) | Op::FusedMultiplyAdd => types.iter().all(|&ty| ty == node.ty),
-            Op::Compare(_) | Op::ThreeWay { .. } | Op::Guard(..) | Op::Branch(_) => {
-                types.len() == 2 && types[0] == types[1]
-            }
-            Op::Select(_) => types == [types[0], types[0], node.ty, node.ty],
-            Op::Load(_) | Op::Store { .. } if types.iter().chain([&node.ty]).any(|ty| matches!(ty, Ty::Vector(_))) => {
-                true
-            }
-            Op::Load(access) => types.len() == access.address.inputs() && node.ty == access.storage.ty(),
-            Op::Store { access, .. } => types[access.address.inputs()..] == [access.storage.ty()],
-            _ => !types.contains(&Ty::Void),
-        };
-        require(agree, "its inputs have the wrong types")
     }
 }
