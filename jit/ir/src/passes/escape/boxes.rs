@@ -4,7 +4,9 @@ use super::Walk;
 use super::heap::{Field, Virtual};
 use crate::analysis::fold::fold;
 use crate::op::Boxing;
-use crate::{Access, Address, Alias, Binary, Block, Constant, Fence, Graph, Op, Relation, Storage, Ty, Unary, Value};
+use crate::{
+    Access, Address, Alias, Binary, Block, Constant, Fence, Graph, OnThrow, Op, Relation, Storage, Ty, Unary, Value,
+};
 use std::mem::take;
 
 /// The share of the boxes that is taken to come from the cache.
@@ -130,7 +132,7 @@ fn expand_box(graph: &mut Graph, block: Block, node: Value, boxing: Boxing) -> B
         graph.append(side, Op::Jump, Ty::Void, &[], None);
     }
     (graph[node].op, graph[node].state, graph[node].inputs) = (Op::Phi, None, [entry, object][..].into());
-    graph[node].on_throw = crate::OnThrow::Propagate;
+    graph[node].on_throw = OnThrow::Propagate;
     graph[rest].phis.push(node);
     rest
 }
