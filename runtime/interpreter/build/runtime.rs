@@ -12,7 +12,7 @@ use tubruk_emit::TRUSTED;
 use crate::builder::{Builder, RESUME_ENTRY};
 use crate::format::frame::{AT_LOOP, ENTERING, FINISHED, HIDDEN, HOLDS_OPERANDS, RebuiltFrame, Service};
 use crate::format::handler::Handler;
-use crate::format::operands::{DESTINATION, GUARD_UNIT, Linked, PROFILED_CALL_ARGUMENTS, ProfiledCall, WORD};
+use crate::format::operands::{DESTINATION, GUARD_ORIGIN, GUARD_UNIT, Linked, PROFILED_CALL_ARGUMENTS, ProfiledCall, WORD};
 
 impl Builder<'_> {
     fn call_service(&mut self, service: Service) -> (Value, Value) {
@@ -59,7 +59,9 @@ impl Builder<'_> {
         let operation = self.operation;
         let guard = self.operand(I64, 0);
         let distance = self.ins().sload16(I64, TRUSTED, operation, offset_of!(Linked, guarded) as i32);
-        let handler = self.indexed(guard, distance, GUARD_UNIT as usize);
+        let origin = self.int(I64, GUARD_ORIGIN as i64);
+        let origin = self.ins().iadd(guard, origin);
+        let handler = self.indexed(origin, distance, GUARD_UNIT as usize);
         self.run(handler, operation);
     }
 

@@ -11,7 +11,7 @@ use tubruk_classfile::{Instruction, Kind};
 
 use crate::code::{Code, Neighbours, Site, SiteKind};
 use crate::format::handler::{Access, Arity, Dispatch, Handler};
-use crate::format::operands::{GUARD_UNIT, Linked, Native, ProfiledCall, Static, Wide};
+use crate::format::operands::{GUARD_ORIGIN, GUARD_UNIT, Linked, Native, ProfiledCall, Static, Wide};
 use crate::frame::Frame;
 use crate::handlers;
 use crate::translate::storage;
@@ -132,7 +132,7 @@ impl Rewrite {
         if !needed {
             return handler;
         }
-        let distance = (handler.address() as isize - guard.address() as isize) / GUARD_UNIT;
+        let distance = (handler.address() as isize - guard.address() as isize - GUARD_ORIGIN) / GUARD_UNIT;
         let distance = i16::try_from(distance).expect("the handlers are close together");
         self.field::<AtomicI16>(offset_of!(Linked, guarded)).store(distance, Relaxed);
         guard

@@ -11,6 +11,8 @@ pub const WORD: usize = 8;
 pub const DESTINATION: usize = 8;
 /// The unit of [`Linked::guarded`].
 pub const GUARD_UNIT: isize = 4;
+/// [`Linked::guarded`] counts from this far past the guard, since the other formats' handlers come after all the pairs.
+pub const GUARD_ORIGIN: isize = 80 << 10;
 /// [`Test::seen`] after a second class.
 pub const MANY_CLASSES: u32 = 1;
 
