@@ -4,6 +4,8 @@
 //! - `programs/Name.java` holds the class `Name`. A first line `// flags: ...` gives flags for the VM, and
 //!   each following line `// also: FLAG` adds a mode with that flag. A `Name.c` beside it becomes the library that `System.loadLibrary("Name")` loads.
 //!
+//! Every program also runs with wide references, and every probe under each collector, with and without stress.
+//!
 //! A test is named like `programs/Name/interpret`, so a filter can pick programs or a mode. `TEST_PROGRAMS` can
 //! list the beginnings of the names to keep.
 
@@ -17,12 +19,8 @@ use std::{env, fs};
 use common::Outcome;
 use libtest_mimic::{Arguments, Failed, Trial};
 
-const MODES: [(&str, Option<&str>); 4] = [
-    ("default", None),
-    ("interpret", Some("-Xint")),
-    ("compile", Some("-Xcomp")),
-    ("stress", Some("--gc-stress=1000")),
-];
+const STRESS: &str = "--gc-stress=1000";
+const MODES: [(&str, &str); 4] = [("default", ""), ("interpret", "-Xint"), ("compile", "-Xcomp"), ("stress", STRESS)];
 const STDERR_LINES_SHOWN: usize = 30;
 
 struct Program {
@@ -47,13 +45,10 @@ fn main() -> ExitCode {
     let probes = children("tests/probes").into_iter().map(|folder| probe(&folder));
     let sources = children("tests/programs").into_iter().filter(|file| file.extension().is_some_and(|it| it == "java"));
     let trials = probes.chain(sources.map(single_file)).filter(is_chosen).map(Arc::new).flat_map(|program| {
-        let own = program.own_modes.clone().into_iter().map(|flag| (flag.clone(), Some(flag)));
-        MODES.map(|(mode, flag)| (mode.into(), flag.map(String::from))).into_iter().chain(own).map(
-            move |(mode, flag)| {
-                let program = program.clone();
-                Trial::test(format!("{}/{mode}", program.name), move || program.check(flag.as_deref()))
-            },
-        )
+        program.modes().into_iter().map(move |(mode, flags)| {
+            let program = program.clone();
+            Trial::test(format!("{}/{mode}", program.name), move || program.check(&flags))
+        })
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
@@ -99,10 +94,24 @@ fn single_file(source: PathBuf) -> Program {
 }
 
 impl Program {
-    fn check(&self, mode_flag: Option<&str>) -> Result<(), Failed> {
+    /// Each mode's name and flags.
+    fn modes(&self) -> Vec<(String, String)> {
+        let mut modes = Vec::from(MODES.map(|(mode, flags)| (mode.into(), flags.into())));
+        modes.extend(self.own_modes.iter().map(|flag| (flag.clone(), flag.clone())));
+        if self.name.starts_with("probes/") {
+            for name in common::COLLECTORS {
+                modes.push((format!("use-{name}"), format!("-XX:+Use{name}GC")));
+                modes.push((format!("use-{name}-stress"), format!("-XX:+Use{name}GC {STRESS}")));
+            }
+        }
+        modes.push(("use-wide".into(), "-XX:-UseCompressedOops".into()));
+        modes
+    }
+
+    fn check(&self, flags: &str) -> Result<(), Failed> {
         let expected = self.prepared.get_or_init(|| self.prepare());
         let mut command = common::tubruk();
-        let actual = run_in_empty_folder(command.args(mode_flag).args(&expected.arguments));
+        let actual = run_in_empty_folder(command.args(flags.split_whitespace()).args(&expected.arguments));
         if (actual.status, &actual.stdout) == (expected.status, &expected.stdout) {
             return Ok(());
         }

@@ -18,7 +18,7 @@ use std::{env, thread};
 use tubruk_boot::Jdk;
 
 /// Each is chosen by `-XX:+Use<name>GC`.
-pub const COLLECTORS: [&str; 1] = ["Serial"];
+pub const COLLECTORS: [&str; 5] = ["Serial", "Parallel", "ParNew", "ConcMarkSweep", "G1"];
 
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 180;
 const POLL_INTERVAL: Duration = Duration::from_millis(5);

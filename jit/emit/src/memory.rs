@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, Type, Value};
 use tubruk_abi::memory::{CARD_DIRTY, CARD_SHIFT, CARD_TABLE};
-use tubruk_abi::object::{ARRAY_LENGTH, CLASS, REFERENCE_SHIFT, array_base};
+use tubruk_abi::object::{ARRAY_LENGTH, CLASS, REFERENCE_SHIFT, array_base, reference_size};
 
 use crate::{Emitter, TRUSTED};
 
@@ -42,7 +42,8 @@ impl Kind {
         match self {
             Kind::Boolean | Kind::Byte => 0,
             Kind::Char | Kind::Short => 1,
-            Kind::Int | Kind::Float | Kind::Reference => 2,
+            Kind::Int | Kind::Float => 2,
+            Kind::Reference => reference_size().ilog2() as u8,
             Kind::Long | Kind::Double => 3,
         }
     }
@@ -56,7 +57,7 @@ pub struct Address {
 }
 
 impl Emitter<'_> {
-    pub fn compress(&mut self, reference: Value) -> Value {
+    fn compress(&mut self, reference: Value) -> Value {
         if self.constant_of(reference) == Some(0) {
             return self.int(I32, 0);
         }
@@ -64,7 +65,7 @@ impl Emitter<'_> {
         self.ins().ireduce(I32, shifted)
     }
 
-    pub fn decompress(&mut self, compressed: Value) -> Value {
+    fn decompress(&mut self, compressed: Value) -> Value {
         let wide = self.widen(compressed);
         self.ins().ishl_imm_u(wide, i64::from(REFERENCE_SHIFT))
     }
@@ -128,7 +129,7 @@ impl Emitter<'_> {
             Kind::Byte => self.ins().sload8(I32, TRUSTED, base, offset),
             Kind::Char => self.ins().uload16(I32, TRUSTED, base, offset),
             Kind::Short => self.ins().sload16(I32, TRUSTED, base, offset),
-            Kind::Reference => {
+            Kind::Reference if !self.format.wide => {
                 let compressed = self.ins().uload32(TRUSTED, base, offset);
                 self.decompress(compressed)
             }
@@ -218,7 +219,7 @@ impl Emitter<'_> {
     /// A value as the integer that the heap holds.
     fn encode(&mut self, kind: Kind, value: Value) -> Value {
         match kind {
-            Kind::Reference => self.compress(value),
+            Kind::Reference if !self.format.wide => self.compress(value),
             Kind::Boolean | Kind::Byte | Kind::Char | Kind::Short => {
                 let mask = if kind == Kind::Boolean { 1 } else { -1 };
                 if let Some(constant) = self.constant_of(value) {
@@ -233,7 +234,7 @@ impl Emitter<'_> {
 
     fn decode(&mut self, kind: Kind, stored: Value) -> Value {
         match kind {
-            Kind::Reference => self.decompress(stored),
+            Kind::Reference if !self.format.wide => self.decompress(stored),
             Kind::Boolean | Kind::Byte | Kind::Char | Kind::Short => self.extend(kind, stored),
             _ => self.with_bits(kind.value_type(), stored),
         }

@@ -238,7 +238,8 @@ impl Storage {
         match self {
             Storage::I8 | Storage::U8 => 0,
             Storage::I16 | Storage::U16 => 1,
-            Storage::I32 | Storage::F32 | Storage::Ref => 2,
+            Storage::I32 | Storage::F32 => 2,
+            Storage::Ref => object::reference_size().ilog2() as u8,
             Storage::I64 | Storage::F64 | Storage::Root => 3,
         }
     }

@@ -10,9 +10,15 @@ pub const ALIGNMENT: usize = 8;
 /// Until the next safepoint, a store into a new object of at most this size needs no write barrier.
 pub const MAX_UNMARKED_SIZE: usize = 512;
 
-/// A reference in the heap is its address shifted right by this much. Anywhere else it is the full address.
+/// Unless they are wide, a reference in the heap is its address shifted right by this much. Anywhere else it is the
+/// full address.
 pub const REFERENCE_SHIFT: u32 = 3;
-pub const REFERENCE_SIZE: usize = 4;
+
+/// The bytes of a reference in the heap.
+#[inline]
+pub fn reference_size() -> usize {
+    if crate::Format::current().wide { 8 } else { 4 }
+}
 
 /// The offset of element 0 in an array whose elements take `1 << element_shift` bytes.
 #[inline]
@@ -71,10 +77,18 @@ pub mod mirror {
 /// Fields of `java.lang.ref.Reference`.
 pub mod reference {
     pub const REFERENT: usize = 8;
+
     /// Not null once a final reference has been handed to the finaliser.
-    pub const NEXT: usize = 16;
+    #[inline]
+    pub fn next() -> usize {
+        REFERENT + 2 * super::reference_size()
+    }
+
     /// Links the pending list.
-    pub const DISCOVERED: usize = 20;
+    #[inline]
+    pub fn discovered() -> usize {
+        REFERENT + 3 * super::reference_size()
+    }
 }
 
 /// Hidden fields of a `java.lang.invoke.MemberName`.

@@ -302,7 +302,7 @@ impl Policy {
         let sample = self.pause(stop, (PauseKind::Young, cause), |policy, vm, watch, pause| {
             if policy.cycle_is(Cycle::is_running) && (is_behind || policy.config.stress && request.needed == 0) {
                 policy.assist(spaces);
-                watch.lap("Assist Concurrent Cycle");
+                watch.lap("Assist Background Work");
                 assisted = watch.started.elapsed();
             }
             remarks = policy.cycle_is(Cycle::wants_remark);

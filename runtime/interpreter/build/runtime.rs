@@ -12,7 +12,9 @@ use tubruk_emit::TRUSTED;
 use crate::builder::{Builder, RESUME_ENTRY};
 use crate::format::frame::{AT_LOOP, ENTERING, FINISHED, HIDDEN, HOLDS_OPERANDS, RebuiltFrame, Service};
 use crate::format::handler::Handler;
-use crate::format::operands::{DESTINATION, GUARD_ORIGIN, GUARD_UNIT, Linked, PROFILED_CALL_ARGUMENTS, ProfiledCall, WORD};
+use crate::format::operands::{
+    DESTINATION, GUARD_ORIGIN, GUARD_UNIT, Linked, PROFILED_CALL_ARGUMENTS, ProfiledCall, WORD,
+};
 
 impl Builder<'_> {
     fn call_service(&mut self, service: Service) -> (Value, Value) {

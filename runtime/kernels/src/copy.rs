@@ -1,14 +1,14 @@
 //! Copying, filling and comparing arrays and raw memory.
 
-use tubruk_abi::object::REFERENCE_SIZE;
+use tubruk_abi::object::reference_size;
 use tubruk_abi::{ClassHead, ShapeKind};
 use tubruk_heap::{copy_references, load_reference, store_reference};
 
+use crate::IS_SUBTYPE;
 use crate::array::{Array, Element, Mutable, Object, Output, Target};
 use crate::cpu::Cpu;
 use crate::field::displays;
 use crate::function::Type;
-use crate::IS_SUBTYPE;
 use crate::scan::{self, Unit};
 
 #[inline(always)]
@@ -55,7 +55,7 @@ fn is_subtype(class: &ClassHead, target: &ClassHead) -> bool {
 #[inline(never)]
 unsafe fn copy_checked(to: usize, from: usize, count: usize, element: &ClassHead) -> Option<()> {
     let mut accepted = element.word;
-    for offset in (0..count).map(|index| index * REFERENCE_SIZE) {
+    for offset in (0..count * reference_size()).step_by(reference_size()) {
         // SAFETY: the caller's promise.
         unsafe {
             let value = load_reference(from + offset);

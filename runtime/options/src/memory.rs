@@ -37,6 +37,7 @@ pub struct Memory {
     pub min_ram_percentage: Option<f64>,
     pub initial_ram_percentage: Option<f64>,
 
+    pub compressed_references: Option<bool>,
     pub new_ratio: Option<usize>,
     pub survivor_ratio: Option<usize>,
     pub max_tenuring_threshold: Option<u32>,

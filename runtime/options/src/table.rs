@@ -129,6 +129,8 @@ const MEMORY: &[Flag] = &[
         Parse(|s, f| store(&mut s.options.memory.min_ram_percentage, Some(number(f, 0.0, 100.0)?)))),
     flag(&["-XX:InitialRAMPercentage="], PERCENT, "The heap's first share of memory without -Xms",
         Parse(|s, f| store(&mut s.options.memory.initial_ram_percentage, Some(number(f, 0.0, 100.0)?)))),
+    flag(&["-XX:-UseCompressedOops"], Switch, "Use references of 8 bytes, as a heap of over 28 GB does anyway",
+        Set(|s, f| s.options.memory.compressed_references = Some(f.is_on()))),
     flag(&["-XX:+DisableExplicitGC"], Switch, "Make System.gc do nothing",
         Set(|s, f| s.options.disable_explicit_gc = f.is_on())),
     flag(&["-XX:+ExplicitGCInvokesConcurrent"], Switch, "Make System.gc start a concurrent cycle, under CMS or G1",

@@ -12,7 +12,7 @@ pub(crate) const IGNORED_TOGGLES: &str = "AlwaysActAsServerClassMachine AlwaysPr
     OmitStackTraceInFastThrow OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer \
     SegmentedCodeCache TieredCompilation UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAdaptiveSizePolicy \
     UseCMSInitiatingOccupancyOnly UseCodeCacheFlushing UseCompactObjectHeaders UseCompressedClassPointers \
-    UseCompressedOops UseContainerSupport UseCountedLoopSafepoints UseLargePages UseNUMA UseOnStackReplacement \
+    UseContainerSupport UseCountedLoopSafepoints UseLargePages UseNUMA UseOnStackReplacement \
     UsePerfData UseShenandoahGC UseStringDeduplication UseSuperWord UseTLAB UseTransparentHugePages UseZGC \
     ZGenerational";
 

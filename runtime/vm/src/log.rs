@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::mem::MaybeUninit;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use parking_lot::Mutex;
 use tubruk_options::{Decorator, Destination, LogOutput};
@@ -63,15 +63,15 @@ impl Log {
     }
 
     pub fn print(&self, tags: &str, message: fmt::Arguments) {
-        self.print_dated(Duration::ZERO, tags, message);
+        self.print_dated(Instant::now(), tags, message);
     }
 
-    /// For a message about something that happened a while `ago`.
-    pub fn print_dated(&self, ago: Duration, tags: &str, message: fmt::Arguments) {
+    /// For a message about something that happened earlier.
+    pub fn print_dated(&self, moment: Instant, tags: &str, message: fmt::Arguments) {
         for output in self.0.lock().iter_mut().filter(|output| output.selects(tags)) {
             let mut line = String::new();
             for (&decorator, width) in output.settings.decorators.iter().zip(&mut output.widths) {
-                let text = decoration(decorator, ago, tags);
+                let text = decoration(decorator, moment, tags);
                 *width = text.len().max(*width);
                 _ = write!(line, "[{text:width$}]", width = *width);
             }
@@ -130,8 +130,8 @@ impl OpenFile {
     }
 }
 
-pub(crate) fn decoration(decorator: Decorator, ago: Duration, tags: &str) -> String {
-    let (uptime, time) = (vm().started.elapsed().saturating_sub(ago), SystemTime::now() - ago);
+pub(crate) fn decoration(decorator: Decorator, moment: Instant, tags: &str) -> String {
+    let (uptime, time) = (moment - vm().started, SystemTime::now() - moment.elapsed());
     let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     let date = |split| {
         let [seconds, zone] = [c"%Y-%m-%dT%H:%M:%S", c"%z"].map(|format| format_time(time, split, format));

@@ -99,12 +99,12 @@ fn properties(thread: &mut Thread) -> Result<Handle> {
         ["java.vm.vendor", "Tubruk"],
         ["java.vm.version", &jdk.version],
         ["java.vm.info", mode],
-        ["java.vm.compressedOopsMode", "Zero based"],
         ["jdk.debug", "release"],
         // There is no native linker, so text layout must reach HarfBuzz through JNI.
         ["sun.font.layout.ffm", "false"],
     ];
     let compiler = (options.mode != Mode::Interpret).then_some(["sun.management.compiler", "Tubruk Cranelift"]);
+    let references = (!vm().heap_config.wide).then_some(["java.vm.compressedOopsMode", "Zero based"]);
     let given = options.properties.iter().map(|(name, value)| [name.as_str(), value.as_str()]);
-    strings(thread, &own.into_iter().chain(compiler).chain(given).flatten().collect::<Vec<_>>())
+    strings(thread, &own.into_iter().chain(compiler).chain(references).chain(given).flatten().collect::<Vec<_>>())
 }

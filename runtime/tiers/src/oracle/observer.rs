@@ -41,6 +41,7 @@ impl Observer for VmOracle<'_> {
     }
 
     fn allows_pass(&mut self, name: &'static str) -> bool {
+        self.thread.poll();
         self.watch.optional_passes += 1;
         let number = self.watch.optional_passes;
         let skipped = vm().options.compiler.skips_pass(name, number);
@@ -52,6 +53,7 @@ impl Observer for VmOracle<'_> {
     }
 
     fn after_stage(&mut self, name: &'static str, graph: &Graph) {
+        self.thread.poll();
         let (title, symbols) = (self.watch.title, &self.symbols);
         if let Some(calls) = self.watch.calls.take() {
             events::report(title, format_args!("inlining"), &call_tree(&calls, symbols));

@@ -92,7 +92,7 @@ pub(crate) fn from_file(owner: Owner, definition: Definition) -> Result<ClassRef
 pub(super) fn array(element: ClassRef, parent: ClassRef) -> ClassRef {
     let mut class = unplaced(Owner::of(element), Some(known::OBJECT.loaded()), 0);
     let shape = &mut class.head.shape;
-    shape.element_shift = element.kind.byte_size().ilog2() as u8;
+    shape.element_shift = layout::stored_size(element.kind).ilog2() as u8;
     shape.instance_size = array_base(shape.element_shift) as u32;
     shape.kind = if element.is_primitive() { ShapeKind::PrimitiveArray } else { ShapeKind::ReferenceArray };
     class.head.element = element.word();

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use tubruk_abi::ShapeKind;
 use tubruk_abi::class::ReferenceRun;
-use tubruk_abi::object::{ALIGNMENT, HEADER_SIZE, REFERENCE_SIZE, mirror, reference};
+use tubruk_abi::object::{ALIGNMENT, HEADER_SIZE, mirror, reference, reference_size};
 use tubruk_classfile::{ClassFile, Kind};
 
 use crate::{Class, known};
@@ -12,6 +12,11 @@ use crate::{Class, known};
 const WORD: u32 = ALIGNMENT as u32;
 /// Keeps a contended object's fields off its neighbours' cache lines.
 const CONTENDED_PADDING: u32 = 128;
+
+/// The bytes of a field or an element.
+pub(super) fn stored_size(kind: Kind) -> u32 {
+    if kind == Kind::Reference { reference_size() as u32 } else { kind.byte_size() }
+}
 
 /// Hands out aligned places. It takes whole words and splits them, and a subclass inherits what is left over.
 #[derive(Clone, Copy)]
@@ -48,7 +53,7 @@ impl Allocator {
         let mut fields: Vec<_> = fields.map(|field| (field.kind(), field.index())).collect();
         fields.sort_by_key(|&(kind, _)| (kind != Kind::Reference, Reverse(kind.byte_size())));
         for (kind, index) in fields {
-            offsets[usize::from(index)] = self.take(kind.byte_size());
+            offsets[usize::from(index)] = self.take(stored_size(kind));
         }
     }
 }
@@ -101,7 +106,7 @@ pub(super) fn lay_out(file: &ClassFile, superclass: Option<&Class>, is_boot: boo
         match references.last_mut() {
             _ if field.is_static() => statics.references += 1,
             _ if is_reference_class && field.name() == "referent" => assert_eq!(offset as usize, reference::REFERENT),
-            Some(run) if run.offset + run.count * REFERENCE_SIZE as u32 == offset => run.count += 1,
+            Some(run) if run.offset + run.count * reference_size() as u32 == offset => run.count += 1,
             _ => references.push(ReferenceRun { offset, count: 1 }),
         }
     }

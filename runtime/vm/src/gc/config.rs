@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tubruk_boot::machine;
-use tubruk_heap::{Collector, HeapConfig, MAX_HEAP_SIZE};
+use tubruk_heap::{Collector, HeapConfig, MAX_HEAP_SIZE, MAX_WIDE_HEAP_SIZE};
 use tubruk_options::{self as options, Options};
 
 pub(crate) fn heap_config(options: &Options, processors: usize) -> HeapConfig {
@@ -16,9 +16,10 @@ pub(crate) fn heap_config(options: &Options, processors: usize) -> HeapConfig {
         options::Collector::G1 => Collector::G1,
     });
     // A limit that nobody asked for gives way to the smaller references.
+    let limit = if memory.compressed_references == Some(false) { MAX_WIDE_HEAP_SIZE } else { MAX_HEAP_SIZE };
     let max = memory
         .max_heap
-        .unwrap_or_else(|| memory.max_heap_for(physical).min(MAX_HEAP_SIZE.max(memory.initial_heap.unwrap_or(0))));
+        .unwrap_or_else(|| memory.max_heap_for(physical).min(limit.max(memory.initial_heap.unwrap_or(0))));
     let is_cms = collector == Some(Collector::ConcMarkSweep);
     HeapConfig {
         collector,
@@ -31,6 +32,7 @@ pub(crate) fn heap_config(options: &Options, processors: usize) -> HeapConfig {
         target_survivor_percent: memory.target_survivor_percent,
         pretenure_size: memory.pretenure_size,
         handle_promotion_failure: memory.handle_promotion_failure.unwrap_or(true),
+        overhead_limit: memory.overhead_limit.unwrap_or(true),
         processors,
         parallel_threads: memory.parallel_threads,
         concurrent_threads: memory.concurrent_threads,
@@ -38,6 +40,7 @@ pub(crate) fn heap_config(options: &Options, processors: usize) -> HeapConfig {
         time_ratio: memory.time_ratio,
         initiating_occupancy_percent: if is_cms { memory.cms_occupancy } else { memory.g1_occupancy },
         region_size: memory.region_size,
+        wide: max > MAX_HEAP_SIZE || memory.compressed_references == Some(false),
         stress: options.gc_stress.is_some(),
         ..HeapConfig::new(max)
     }

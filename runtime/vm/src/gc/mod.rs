@@ -133,9 +133,7 @@ fn collect_for(world: &World, size: usize, allocate: impl Fn() -> Option<usize>)
         return Some(Ok(address));
     }
     let request = Request { needed: size, ..Request::default() };
-    let exhausted = collect_stopped(world, request, names::ALLOCATION_FAILURE)?.exhausted;
-    let has_limit = vm().options.memory.overhead_limit != Some(false);
-    Some(match exhausted.filter(|&it| it == Exhaustion::HeapSpace || has_limit) {
+    Some(match collect_stopped(world, request, names::ALLOCATION_FAILURE)?.exhausted {
         Some(exhaustion) => Err(exhaustion),
         None => allocate().ok_or(Exhaustion::HeapSpace),
     })
@@ -172,6 +170,9 @@ impl Host for Background {
     }
 
     fn concurrent(&self, event: ConcurrentEvent) {
+        if event == ConcurrentEvent::Aborted {
+            roots::end_marking();
+        }
         vm().journal.concurrent(event);
     }
 }

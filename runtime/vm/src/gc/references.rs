@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::{Condvar, Mutex};
-use tubruk_abi::object::reference::DISCOVERED;
+use tubruk_abi::object::reference::discovered;
 
 use crate::{Handle, Thread};
 
@@ -17,7 +17,7 @@ static ARRIVED: Condvar = Condvar::new();
 pub(super) unsafe fn prepend(first: usize, last: usize) {
     let _guard = LOCK.lock();
     // SAFETY: a `Reference` has this field.
-    unsafe { tubruk_heap::store_reference(last + DISCOVERED, PENDING.swap(first, SeqCst)) };
+    unsafe { tubruk_heap::store_reference(last + discovered(), PENDING.swap(first, SeqCst)) };
     ARRIVED.notify_all();
 }
 

@@ -23,7 +23,7 @@ pub(crate) fn is_marking() -> bool {
     MARKING.load(Relaxed)
 }
 
-fn end_marking() {
+pub(super) fn end_marking() {
     if MARKING.swap(false, Relaxed) {
         DOMAINS.lock().iter().for_each(|domain| domain.is_new.store(false, Relaxed));
     }

@@ -1,7 +1,7 @@
 //! Checked access to arrays. A wrong type or index here is a fault of the VM, and panics.
 
 use tubruk_abi::ShapeKind;
-use tubruk_abi::object::{ARRAY_LENGTH, REFERENCE_SIZE, array_base};
+use tubruk_abi::object::{ARRAY_LENGTH, array_base, reference_size};
 
 use super::Primitive;
 use crate::{Handle, Thread};
@@ -44,7 +44,7 @@ impl Handle {
     #[inline]
     fn reference_offset(self, index: usize) -> usize {
         assert!(self.class().head.shape.kind == ShapeKind::ReferenceArray && index < self.length());
-        array_base(REFERENCE_SIZE.ilog2() as u8) + index * REFERENCE_SIZE
+        array_base(reference_size().ilog2() as u8) + index * reference_size()
     }
 
     #[inline]

@@ -1,10 +1,11 @@
 //! Loads, stores and atomic updates at an offset from an object, or at an address when the object is null.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, fence};
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicUsize, fence};
 
+use tubruk_abi::Format;
 use tubruk_abi::memory::VOLATILE_STORES_FENCE;
-use tubruk_abi::object::{REFERENCE_SIZE, compress, decompress};
+use tubruk_abi::object::{compress, decompress};
 use tubruk_vm::{Handle, Result, Thread};
 
 /// Valid until the thread's next safepoint.
@@ -108,39 +109,54 @@ pub fn compare_and_set<T: Word>(
 }
 
 /// A reference field or element. It stays put while the thread is borrowed.
-struct Slot<'a>(&'a AtomicU32);
+enum Slot<'a> {
+    Narrow(&'a AtomicU32),
+    Wide(&'a AtomicUsize),
+}
 
 impl<'a> Slot<'a> {
     #[inline(always)]
     fn new(_: &'a Thread, base: Handle, offset: i64) -> Self {
         // SAFETY: the Java caller vouches that the object has a reference there.
-        Self(unsafe { AtomicU32::from_ptr(place(Some(base), offset)) })
+        unsafe {
+            match Format::current().wide {
+                false => Self::Narrow(AtomicU32::from_ptr(place(Some(base), offset))),
+                true => Self::Wide(AtomicUsize::from_ptr(place(Some(base), offset))),
+            }
+        }
     }
 
     #[inline(always)]
-    fn record_store(&self, overwritten: u32) {
-        tubruk_heap::keep_alive(decompress(overwritten));
-        let address = self.0.as_ptr() as usize;
-        // SAFETY: the slot is in the heap.
-        unsafe { tubruk_heap::dirty_cards(address..address + REFERENCE_SIZE) }
+    fn load(&self) -> usize {
+        match self {
+            Self::Narrow(slot) => decompress(slot.load(SeqCst)),
+            Self::Wide(slot) => slot.load(SeqCst),
+        }
     }
 
     #[inline(always)]
-    fn exchange(&self, expected: Option<Handle>, value: Option<Handle>) -> Result<u32, u32> {
-        self.0.compare_exchange(word(expected), word(value), SeqCst, SeqCst).inspect(|&old| self.record_store(old))
+    fn exchange(&self, expected: Option<Handle>, value: Option<Handle>) -> Result<usize, usize> {
+        let (expected, value) = (Handle::address_of(expected), Handle::address_of(value));
+        let (address, outcome) = match self {
+            Self::Narrow(slot) => {
+                let outcome = slot.compare_exchange(compress(expected), compress(value), SeqCst, SeqCst);
+                (slot.as_ptr() as usize, outcome.map(decompress).map_err(decompress))
+            }
+            Self::Wide(slot) => (slot.as_ptr() as usize, slot.compare_exchange(expected, value, SeqCst, SeqCst)),
+        };
+        outcome.inspect(|&overwritten| {
+            tubruk_heap::keep_alive(overwritten);
+            // SAFETY: the slot is in the heap.
+            unsafe { tubruk_heap::dirty_cards(address..address + 1) }
+        })
     }
-}
-
-#[inline(always)]
-fn word(object: Option<Handle>) -> u32 {
-    compress(Handle::address_of(object))
 }
 
 // A native's result is an object's bare address in the end, so these skip making a handle for it.
 
 #[inline(always)]
 pub fn get_reference(thread: &mut Thread, _: Handle, base: Handle, offset: i64) -> Result<usize> {
-    let address = decompress(Slot::new(thread, base, offset).0.load(SeqCst));
+    let address = Slot::new(thread, base, offset).load();
     // The field may be a referent.
     tubruk_heap::keep_alive(address);
     Ok(address)
@@ -155,7 +171,7 @@ pub fn compare_and_exchange_reference(
     expected: Option<Handle>,
     value: Option<Handle>,
 ) -> Result<usize> {
-    Ok(decompress(Slot::new(thread, base, offset).exchange(expected, value).unwrap_or_else(|found| found)))
+    Ok(Slot::new(thread, base, offset).exchange(expected, value).unwrap_or_else(|found| found))
 }
 
 pub fn get_uncompressed(thread: &mut Thread, this: Handle, address: i64) -> Result<usize> {
@@ -163,11 +179,9 @@ pub fn get_uncompressed(thread: &mut Thread, this: Handle, address: i64) -> Resu
 }
 
 #[inline(always)]
-pub fn put_reference(thread: &mut Thread, _: Handle, base: Handle, offset: i64, value: Option<Handle>) -> Result<()> {
-    let slot = Slot::new(thread, base, offset);
-    let overwritten = slot.0.load(Relaxed);
-    slot.0.store(word(value), Relaxed);
-    slot.record_store(overwritten);
+pub fn put_reference(_: &mut Thread, _: Handle, base: Handle, offset: i64, value: Option<Handle>) -> Result<()> {
+    // SAFETY: the Java caller vouches that the object has a reference there.
+    unsafe { base.write_reference(offset as usize, value) };
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! The lines of `-XX:+PrintGCDetails`, as JDK 8 printed them.
 
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tubruk_heap::{Cause, Collector, ConcurrentEvent, ConcurrentPhase, PauseKind};
 use tubruk_options::Decorator;
@@ -24,19 +24,19 @@ fn seconds(duration: Duration) -> String {
     format!("{:.7} secs", duration.as_secs_f64())
 }
 
-fn stamps(ago: Duration) -> String {
+fn stamps(moment: Instant) -> String {
     let settings = &vm().options.classic_log;
     let date = settings.has_date_stamps.then_some(Decorator::Time);
     let uptime = (settings.has_time_stamps || settings.file.is_some()).then_some(Decorator::Uptime);
     date.into_iter()
         .chain(uptime)
-        .map(|it| log::decoration(it, ago, "").trim_end_matches('s').to_owned() + ": ")
+        .map(|it| log::decoration(it, moment, "").trim_end_matches('s').to_owned() + ": ")
         .collect()
 }
 
 pub(super) fn pause(entry: &Entry) -> String {
     let ([user, system], real) = (entry.processor_time, entry.duration.as_secs_f64());
-    let stamps = stamps(entry.pause.started.elapsed());
+    let stamps = stamps(entry.pause.started);
     let text = if is_g1() { of_regions(entry) } else { of_generations(entry, &stamps) };
     format!("{stamps}{text} [Times: user={user:.2} sys={system:.2}, real={real:.2} secs] \n")
 }
@@ -119,5 +119,5 @@ pub(super) fn event(event: ConcurrentEvent) -> Option<String> {
         }
         (false, ConcurrentEvent::Aborted) => return None,
     };
-    Some(format!("{}[{text}]\n", stamps(Duration::ZERO)))
+    Some(format!("{}[{text}]\n", stamps(Instant::now())))
 }

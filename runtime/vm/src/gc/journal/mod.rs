@@ -4,10 +4,10 @@ mod classic;
 mod summary;
 mod unified;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tubruk_heap::{Collector, ConcurrentEvent, Pause, PauseKind};
+use tubruk_heap::{Collector, ConcurrentEvent, ConcurrentPhase, Pause, PauseKind};
 use tubruk_options::ClassicLog;
 
 use super::names;
@@ -21,6 +21,8 @@ struct State {
     next_number: u64,
     /// The number of the latest concurrent cycle.
     cycle: u64,
+    /// Its phases that have not ended, each with the time and the processor time at its start.
+    open_phases: Vec<(ConcurrentPhase, Instant, [f64; 2])>,
     /// During a collection, what the background thread has reported. It is printed after the pauses.
     held_back: Option<Vec<ConcurrentEvent>>,
 }
@@ -62,10 +64,15 @@ fn processor_time() -> [f64; 2] {
     [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
 }
 
+fn processor_time_since([user, system]: [f64; 2]) -> [f64; 2] {
+    let now = processor_time();
+    [now[0] - user, now[1] - system]
+}
+
 impl Journal {
     pub(crate) fn open(settings: &ClassicLog) -> Result<Self, LogError> {
         let classic = settings.output().map(Output::open).transpose()?;
-        Ok(Self(Mutex::new(State { classic, next_number: 0, cycle: 0, held_back: None })))
+        Ok(Self(Mutex::new(State { classic, next_number: 0, cycle: 0, open_phases: Vec::new(), held_back: None })))
     }
 
     pub(super) fn begin(&self) -> Start {
@@ -77,10 +84,7 @@ impl Journal {
 
     pub(super) fn end(&self, start: Start, pauses: &[Pause], requested: &'static str) {
         let state = &mut *self.0.lock();
-        let used = start.processor_time.map_or([0.0; 2], |[user, system]| {
-            let now = processor_time();
-            [now[0] - user, now[1] - system]
-        });
+        let used = start.processor_time.map_or([0.0; 2], processor_time_since);
         let total: Duration = pauses.iter().map(|pause| pause.duration).sum();
         let mut pauses = pauses.iter().peekable();
         let mut metaspace_before = start.metaspace;
@@ -147,7 +151,18 @@ impl State {
     }
 
     fn print_event(&mut self, event: ConcurrentEvent) {
-        unified::event(self.cycle, event);
+        let mut used = [0.0; 2];
+        match event {
+            ConcurrentEvent::Started(phase) => self.open_phases.push((phase, Instant::now(), processor_time())),
+            ConcurrentEvent::Ended(..) => used = self.open_phases.pop().map_or(used, |it| processor_time_since(it.2)),
+            // Analysers wait for the end of each phase.
+            ConcurrentEvent::Aborted => {
+                while let Some(&(phase, started, _)) = self.open_phases.last() {
+                    self.print_event(ConcurrentEvent::Ended(phase, started.elapsed()));
+                }
+            }
+        }
+        unified::event(self.cycle, event, used);
         if let (Some(output), Some(line)) = (&mut self.classic, classic::event(event)) {
             output.write(&line);
         }

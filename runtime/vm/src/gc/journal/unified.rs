@@ -15,6 +15,10 @@ fn millis(duration: Duration) -> impl fmt::Display {
     fmt::from_fn(move |out| write!(out, "{:.3}ms", duration.as_secs_f64() * 1e3))
 }
 
+fn times([user, system]: [f64; 2], real: Duration) -> impl fmt::Display {
+    fmt::from_fn(move |out| write!(out, "User={user:.2}s Sys={system:.2}s Real={:.2}s", real.as_secs_f64()))
+}
+
 impl Change {
     fn with_capacities(self) -> impl fmt::Display {
         let [a, b, c, d] = [self.before, self.capacity_before, self.after, self.capacity].map(|bytes| bytes >> 10);
@@ -68,8 +72,8 @@ pub(super) fn pause(number: u64, entry: &Entry) {
     if !log.has_any(GC) {
         return;
     }
-    let (title, started) = (title(entry), pause.started.elapsed());
-    let ended = started.saturating_sub(entry.duration);
+    let (title, started) = (title(entry), pause.started);
+    let ended = started + entry.duration;
     let line = |tags, text: fmt::Arguments| log.print_dated(ended, tags, format_args!("GC({number}) {text}"));
     log.print_dated(started, "gc,start", format_args!("GC({number}) Pause {title}"));
     let moves = matches!(pause.kind, PauseKind::Young | PauseKind::Mixed | PauseKind::Full);
@@ -85,15 +89,16 @@ pub(super) fn pause(number: u64, entry: &Entry) {
         let classes = entry.metaspace().with_capacities();
         line("gc,metaspace", format_args!("Metaspace: {classes} NonClass: {classes} Class: 0K(0K)->0K(0K)"));
     }
-    if pause.failed && !is_g1() {
+    if pause.failed && is_g1() {
+        // JDK 17's wording. Analysers skip a pause that has the later one.
+        line(GC, format_args!("To-space exhausted"));
+    } else if pause.failed {
         line("gc,promotion", format_args!("Promotion failed"));
     }
-    let failure = if pause.failed && is_g1() { " (Evacuation Failure: Allocation)" } else { "" };
     let heap = entry.heap();
     let [before, after, capacity] = [heap.before, heap.after, heap.capacity].map(|bytes| bytes >> 20);
-    line(GC, format_args!("Pause {title}{failure} {before}M->{after}M({capacity}M) {}", millis(entry.duration)));
-    let ([user, system], real) = (entry.processor_time, entry.duration.as_secs_f64());
-    line("gc,cpu", format_args!("User={user:.2}s Sys={system:.2}s Real={real:.2}s"));
+    line(GC, format_args!("Pause {title} {before}M->{after}M({capacity}M) {}", millis(entry.duration)));
+    line("gc,cpu", format_args!("{}", times(entry.processor_time, entry.duration)));
 }
 
 fn spaces(entry: &Entry, line: impl Fn(fmt::Arguments)) {
@@ -115,12 +120,14 @@ fn spaces(entry: &Entry, line: impl Fn(fmt::Arguments)) {
     }
 }
 
-pub(super) fn event(number: u64, event: ConcurrentEvent) {
+/// `processor_time` is what the process has used since the phase started.
+pub(super) fn event(number: u64, event: ConcurrentEvent, processor_time: [f64; 2]) {
     let line = |tags, text: fmt::Arguments| vm().log.print(tags, format_args!("GC({number}) Concurrent {text}"));
     let (phase, time) = match event {
         ConcurrentEvent::Started(phase) => (phase, None),
         ConcurrentEvent::Ended(phase, time) => (phase, Some(time)),
-        ConcurrentEvent::Aborted => return line("gc,marking", format_args!("Mark Abort")),
+        ConcurrentEvent::Aborted if is_g1() => return line("gc,marking", format_args!("Mark Abort")),
+        ConcurrentEvent::Aborted => return,
     };
     let (tags, name) = match (is_g1(), phase) {
         (true, ConcurrentPhase::Cycle) => (GC, "Mark Cycle"),
@@ -137,5 +144,8 @@ pub(super) fn event(number: u64, event: ConcurrentEvent) {
     match time {
         Some(time) => line(tags, format_args!("{name} {}", millis(time))),
         None => line(tags, format_args!("{name}")),
+    }
+    if let Some(time) = time.filter(|_| !is_g1()) {
+        vm().log.print("gc,cpu", format_args!("GC({number}) {}", times(processor_time, time)));
     }
 }
