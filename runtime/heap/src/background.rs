@@ -1,6 +1,8 @@
-//! The thread that works between pauses: it drives a concurrent cycle, and gives memory back when the program is idle.
+//! The thread that works between pauses. It makes pages resident ahead of their use, drives a concurrent cycle, and
+//! gives memory back when the program is idle.
 
 use crate::heap::Core;
+use crate::mapping;
 use crate::policy::Rest;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -42,6 +44,11 @@ impl Core {
                 }
                 continue;
             };
+            if let Some(pages) = policy.upcoming.pop() {
+                drop(policy);
+                mapping::populate(pages);
+                continue;
+            }
             let interrupt = || self.gate.is_wanted();
             while !interrupt() && policy.step(&self.spaces, &interrupt) {}
             let wants_pause = !interrupt() && policy.wants_pause() && !is_closing();

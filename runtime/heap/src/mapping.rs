@@ -47,6 +47,12 @@ pub fn prefer_huge_pages(range: Range<usize>) {
     unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE) };
 }
 
+/// Makes pages resident without changing them. Older kernels refuse, and the pages then fault as they are used.
+pub fn populate(range: Range<usize>) {
+    // SAFETY: the contents do not change.
+    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_POPULATE_WRITE) };
+}
+
 /// Gives pages back, and tells whether that worked. If so, they read as zero.
 ///
 /// # Safety

@@ -170,18 +170,18 @@ pub(crate) unsafe fn copy_object(from: usize, to: usize, size: usize) {
     // SAFETY: the caller's promise. Each arm reads everything before it writes, and the two halves may overlap.
     unsafe {
         #[inline(always)]
-        unsafe fn halves<const WORDS: usize>(from: *const u64, to: *mut u64, words: usize) {
-            // SAFETY: `WORDS <= words`, so both halves are inside the object.
+        unsafe fn halves<Half>(from: *const u64, to: *mut u64, size: usize) {
+            let last = size - size_of::<Half>();
+            // SAFETY: neither half is larger than the object.
             unsafe {
-                let head = from.cast::<[u64; WORDS]>().read();
-                let tail = from.add(words - WORDS).cast::<[u64; WORDS]>().read();
-                to.cast::<[u64; WORDS]>().write(head);
-                to.add(words - WORDS).cast::<[u64; WORDS]>().write(tail);
+                let (head, tail) = (from.cast::<Half>().read_unaligned(), from.byte_add(last).cast::<Half>().read_unaligned());
+                to.cast::<Half>().write_unaligned(head);
+                to.byte_add(last).cast::<Half>().write_unaligned(tail);
             }
         }
         match size {
-            16..=32 => halves::<2>(from, to, size / 8),
-            33..=SMALL => halves::<4>(from, to, size / 8),
+            16..=32 => halves::<u128>(from, to, size),
+            33..=SMALL => halves::<(u128, u128)>(from, to, size),
             ..16 => to.write(from.read()),
             _ => std::ptr::copy(from, to, size / 8),
         }

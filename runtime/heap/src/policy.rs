@@ -5,16 +5,22 @@ use crate::collectors::{Composition, Cycle};
 use crate::config::HeapConfig;
 use crate::gang::Gang;
 use crate::heap::Spaces;
+use crate::mapping::HUGE_PAGE;
 use crate::marker::{Crew, Interrupt};
+use crate::object::pieces;
 use crate::report::{Cause, Exhaustion, Pause, PauseKind, Report, Request};
 use crate::runtime::Vm;
 use crate::sizing::{Capacities, Sample, Sizing};
 use crate::stopwatch::Stopwatch;
 use crate::verifier;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 /// The share of the pause goal that a pause gives to a cycle that is falling behind.
 const ASSIST_SHARE_OF_GOAL: f64 = 0.3;
+
+/// The default collector starts no thread for a smaller old generation.
+const WORTH_A_THREAD: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Depth {
@@ -50,6 +56,8 @@ pub struct Policy {
     last_ended: Instant,
     race: Option<Race>,
     pub rest: Rest,
+    /// Pages for the background thread to make resident, last first, so that no pause waits for their faults.
+    pub upcoming: Vec<Range<usize>>,
 }
 
 /// One call of [`Policy::collect`].
@@ -65,7 +73,7 @@ struct Stop<'a> {
 impl Policy {
     pub fn new(config: HeapConfig, sizing: Sizing, parts: Composition, scratch: Option<Bitmap>) -> Self {
         let (gang, last_ended) = (Gang::default(), Instant::now());
-        Self { config, sizing, parts, gang, scratch, last_ended, race: None, rest: Rest::Awake }
+        Self { config, sizing, parts, gang, scratch, last_ended, race: None, rest: Rest::Awake, upcoming: Vec::new() }
     }
 
     fn cycle_is(&self, test: impl Fn(&Cycle) -> bool) -> bool {
@@ -79,7 +87,7 @@ impl Policy {
     }
 
     pub fn has_background_work(&self) -> bool {
-        self.cycle_is(Cycle::is_running) || self.wants_pause()
+        self.cycle_is(Cycle::is_running) || self.wants_pause() || !self.upcoming.is_empty()
     }
 
     /// Does a little of the concurrent cycle, and tells whether there was any to do.
@@ -159,11 +167,27 @@ impl Policy {
         if self.config.stress && (eden_top - heap.eden.reserved.start).max(needed) <= capacities.eden / 2 {
             heap.eden.skip_to(eden_top);
         }
+        self.upcoming.clear();
+        if needed != 0 && exhausted.is_none() {
+            self.look_ahead(spaces, stop.pauses[0].before.old.used);
+        }
         if let Some(last) = stop.pauses.last_mut() {
             (last.after, last.duration) = (spaces.usage(), last.started.elapsed());
         }
         stop.pauses.iter().for_each(|pause| spaces.figures.count(pause));
         Report { pauses: std::mem::take(&mut stop.pauses), exhausted }
+    }
+
+    /// Lists the pages that eden and the next young collection will be the first to use, if a processor may be spare.
+    fn look_ahead(&mut self, spaces: &Spaces, old_before: usize) {
+        let heap = &spaces.heap;
+        if self.config.processors > 1 && (self.config.collector.is_some() || heap.old.footprint() > WORTH_A_THREAD) {
+            let promotion = self.sizing.expected_promotion().max(heap.old.used().saturating_sub(old_before));
+            let mut ranges = heap.old.upcoming(2 * promotion);
+            ranges.push(heap.spare().upcoming(2 * heap.survivors().used()));
+            ranges.push(heap.eden.upcoming(heap.eden.capacity()));
+            self.upcoming.extend(ranges.into_iter().flat_map(|range| pieces(range, HUGE_PAGE)));
+        }
     }
 
     /// Free regions may be too scattered for a humongous object, until they are compacted.

@@ -89,6 +89,16 @@ impl Space {
         self.bottom.store(address, Relaxed);
     }
 
+    /// The pages that the next `bytes` will be the first to use. They count as resident from now on.
+    pub fn upcoming(&self, bytes: usize) -> Range<usize> {
+        let start = self.top().max(self.fresh.load(Relaxed)).next_multiple_of(HUGE_PAGE);
+        let pages = mapping::whole_huge_pages(start..self.limit().min(self.top() + bytes));
+        if !pages.is_empty() {
+            self.fresh.store(pages.end, Relaxed);
+        }
+        pages
+    }
+
     /// Gives the system the free memory beyond the first `keep` bytes.
     pub fn release_beyond(&self, keep: usize) {
         let start = self.top().max(self.reserved.start + keep).next_multiple_of(HUGE_PAGE);

@@ -29,6 +29,15 @@ const CARD_LOOKAHEAD: usize = 3;
 /// A run of this many bytes of slots is examined in lanes.
 const DENSE_RUN: usize = 96;
 const CACHE_LINE: usize = 64;
+/// Objects that were made together tend to be reached together, so memory this far to each side of one is fetched.
+const NEIGHBOURHOOD: usize = 4 * CACHE_LINE;
+
+/// The top of a worker's stack, kept in registers: a slot or zero, and what it holds.
+#[derive(Default)]
+struct Top {
+    slot: usize,
+    target: usize,
+}
 
 #[inline(always)]
 fn header<'a>(address: usize) -> &'a AtomicU64 {
@@ -99,7 +108,10 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
 
     #[inline(never)]
     fn evacuate_root(&mut self, address: usize) -> usize {
-        self.evacuate(address)
+        let mut top = Top::default();
+        let copy = self.evacuate(address, &mut top);
+        self.spill(&top);
+        copy
     }
 
     /// Finds the slots in a stripe's cards that point to what moves. It follows them if `drain` says so.
@@ -117,10 +129,12 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
                 (0..CARD_SIZE / CACHE_LINE).for_each(|line| prefetch(ahead.start + line * CACHE_LINE));
             }
             let scan = |object: Object| {
+                let mut top = Top::default();
                 object.strong_slots::<W>(
                     #[inline(always)]
-                    |run| self.scan(overlap(&run, cards)),
+                    |run| self.scan(overlap(&run, cards), 0, &mut top),
                 );
+                self.spill(&top);
                 if object.has_referent() && cards.contains(&(object.address + REFERENT)) {
                     self.scan_referent(object);
                 }
@@ -134,17 +148,26 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
     }
 
     #[inline(always)]
-    fn scan(&mut self, run: Range<usize>) {
+    fn spill(&mut self, top: &Top) {
+        if top.slot != 0 {
+            self.work.stack.push(top.slot);
+        }
+    }
+
+    /// The slots are read `to_original` bytes further on, where that need not wait for their copying.
+    #[inline(always)]
+    fn scan(&mut self, run: Range<usize>, to_original: usize, top: &mut Top) {
         if run.end >= run.start + DENSE_RUN {
             return self.scan_dense(run);
         }
         let targets = self.targets;
         each_slot::<W>(run, |slot| {
             // SAFETY: it is a slot of an object.
-            let target = unsafe { W::load(slot) };
+            let target = unsafe { W::load(slot.wrapping_add(to_original)) };
             if targets.select(slot, target) {
                 prefetch(target);
-                self.work.stack.push(slot);
+                self.spill(top);
+                *top = Top { slot, target };
             }
         });
     }
@@ -182,12 +205,12 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
     /// Follows this worker's slots, and shares them with any worker that has none.
     #[inline(never)]
     pub fn drain(&mut self, pool: &Pool<Worklist>) {
-        let (young_start, mut until_glance) = (self.young_start, ITEMS_PER_GLANCE);
+        let (young_start, mut until_glance, mut top) = (self.young_start, ITEMS_PER_GLANCE, Top::default());
         loop {
-            while let Some(slot) = self.work.stack.pop() {
-                // SAFETY: a slot is queued once, and points to an object that moves until now.
+            while let Some(Top { slot, target }) = self.pop(&mut top) {
+                let copy = self.evacuate(target, &mut top);
+                // SAFETY: it is a slot of a live object.
                 unsafe {
-                    let copy = self.evacuate(W::load(slot));
                     W::store(slot, copy);
                     if (slot < young_start) & (copy >= young_start) {
                         dirty_card(slot);
@@ -211,6 +234,15 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
         }
     }
 
+    #[inline(always)]
+    fn pop(&mut self, top: &mut Top) -> Option<Top> {
+        if top.slot != 0 {
+            return Some(std::mem::take(top));
+        }
+        // SAFETY: a slot is queued once, and points to an object that moves until it is taken.
+        self.work.stack.pop().map(|slot| Top { slot, target: unsafe { W::load(slot) } })
+    }
+
     #[inline]
     fn share(&mut self, pool: &Pool<Worklist>) {
         if pool.is_hungry()
@@ -222,7 +254,7 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
 
     /// The new address of an object that moves.
     #[inline(always)]
-    fn evacuate(&mut self, address: usize) -> usize {
+    fn evacuate(&mut self, address: usize, top: &mut Top) -> usize {
         let original = header(address).load(Relaxed);
         if let Some(copy) = forwardee(original) {
             return copy;
@@ -242,6 +274,7 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
         if T::MIXED && copy == address {
             self.findings.stayed.push(Stayed { range: address..address + size, header: original });
         } else {
+            [address - NEIGHBOURHOOD, address + NEIGHBOURHOOD, copy + 2 * NEIGHBOURHOOD].into_iter().for_each(prefetch);
             // SAFETY: the copy's memory is this worker's alone.
             unsafe { copy_object(address, copy, size) };
             if survivor.is_some() {
@@ -258,7 +291,7 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
         let object = Object { address: copy, ..object };
         object.strong_slots::<W>(
             #[inline(always)]
-            |run| self.scan(run),
+            |run| self.scan(run, address.wrapping_sub(copy), top),
         );
         if object.has_referent() {
             self.scan_referent(object);

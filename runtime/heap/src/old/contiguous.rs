@@ -56,6 +56,10 @@ impl OldSpace for Contiguous {
         }
     }
 
+    fn upcoming(&self, bytes: usize) -> Vec<Range<usize>> {
+        vec![self.space.upcoming(bytes)]
+    }
+
     fn extents(&self) -> Vec<Extent> {
         vec![Extent::swept(self.space.occupied())]
     }

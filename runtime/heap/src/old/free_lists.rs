@@ -228,6 +228,11 @@ impl OldSpace for FreeLists {
         lists.add(free);
     }
 
+    /// Gaps may be of the wrong sizes, so only some of them are counted on.
+    fn upcoming(&self, bytes: usize) -> Vec<Range<usize>> {
+        self.block.upcoming(bytes.saturating_sub((self.footprint() - self.used()) / 4))
+    }
+
     fn extents(&self) -> Vec<Extent> {
         let lists = lock(&self.lists);
         vec![Extent { range: self.block.space.occupied(), unswept: lists.unswept.clone() }]

@@ -84,6 +84,9 @@ pub trait OldSpace: Send + Sync {
     /// Takes back what is left of a buffer.
     fn retire(&self, buffer: &mut Buffer);
 
+    /// The pages that promoting `bytes` will be the first to use. They count as resident from now on.
+    fn upcoming(&self, bytes: usize) -> Vec<Range<usize>>;
+
     /// In address order.
     fn extents(&self) -> Vec<Extent>;
 

@@ -25,7 +25,7 @@ struct State {
     /// The free regions below `end`. Everything from there on is free.
     free: BTreeSet<usize>,
     end: usize,
-    /// The free regions that are resident, and so not zero.
+    /// The free regions that are resident, and may not be zero.
     stale: BTreeSet<usize>,
     /// The region that promotion is filling.
     current: Option<usize>,
@@ -229,6 +229,13 @@ impl OldSpace for Regions {
             // SAFETY: nothing was copied there.
             _ => unsafe { self.tables.fill(free) },
         }
+    }
+
+    fn upcoming(&self, bytes: usize) -> Vec<Range<usize>> {
+        let state = &mut *self.state();
+        let count = bytes.min(state.capacity.saturating_sub(self.footprint_of(state))) / self.size;
+        let next = state.free.iter().copied().chain((state.end..self.overflow).step_by(self.size)).take(count);
+        next.filter(|&region| state.stale.insert(region)).map(|region| region..region + self.size).collect()
     }
 
     fn extents(&self) -> Vec<Extent> {

@@ -136,6 +136,10 @@ impl Sizing {
         Some(Capacities { old: aligned(old).clamp(old_needed, self.max - young), eden, survivor })
     }
 
+    pub fn expected_promotion(&self) -> usize {
+        self.expected_promotion
+    }
+
     /// The bytes that the next young collection may add to the old generation.
     pub fn promotion(&self, young_used: usize) -> usize {
         if self.config.handle_promotion_failure { self.expected_promotion } else { young_used }

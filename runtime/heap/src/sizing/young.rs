@@ -128,7 +128,7 @@ impl HeapConfig {
         self.max_pause.or(match self.collector() {
             Collector::Serial => None,
             Collector::Parallel | Collector::ParNew => Some(Duration::from_millis(200)),
-            Collector::ConcMarkSweep | Collector::G1 => Some(Duration::from_millis(50)),
+            Collector::ConcMarkSweep | Collector::G1 => Some(Duration::from_millis(40)),
         })
     }
 }

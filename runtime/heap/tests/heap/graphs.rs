@@ -98,6 +98,7 @@ fn run_random_graphs(collector: Collector) -> (Vec<Pause>, usize) {
             concurrent_threads: Some([1, 1, 2][seed as usize / 2]),
             region_size: Some(64 * KB),
             max_tenuring_threshold: Some(3),
+            processors: 2,
             ..config(collector, 64 * MB)
         });
         // The last seeds race with a real background thread. The others do its steps at random.
