@@ -44,12 +44,15 @@ impl Core {
                 }
                 continue;
             };
-            if let Some(pages) = policy.upcoming.pop() {
+            let interrupt = || self.gate.is_wanted();
+            let is_due = policy.wants_pause();
+            // Steps and pages take turns, so that a growing heap does not starve the cycle.
+            if let Some(pages) = policy.upcoming.pop_if(|_| !is_due) {
+                policy.step(&self.spaces, &interrupt);
                 drop(policy);
                 mapping::populate(pages);
                 continue;
             }
-            let interrupt = || self.gate.is_wanted();
             while !interrupt() && policy.step(&self.spaces, &interrupt) {}
             let wants_pause = !interrupt() && policy.wants_pause() && !is_closing();
             drop(policy);

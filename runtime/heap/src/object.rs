@@ -174,7 +174,8 @@ pub(crate) unsafe fn copy_object(from: usize, to: usize, size: usize) {
             let last = size - size_of::<Half>();
             // SAFETY: neither half is larger than the object.
             unsafe {
-                let (head, tail) = (from.cast::<Half>().read_unaligned(), from.byte_add(last).cast::<Half>().read_unaligned());
+                let (head, tail) =
+                    (from.cast::<Half>().read_unaligned(), from.byte_add(last).cast::<Half>().read_unaligned());
                 to.cast::<Half>().write_unaligned(head);
                 to.byte_add(last).cast::<Half>().write_unaligned(tail);
             }

@@ -2,7 +2,7 @@
 
 use crate::bitmap::Bitmap;
 use crate::collectors::{Composition, Cycle};
-use crate::config::HeapConfig;
+use crate::config::{Collector, HeapConfig};
 use crate::gang::Gang;
 use crate::heap::Spaces;
 use crate::mapping::HUGE_PAGE;
@@ -296,7 +296,11 @@ impl Policy {
     fn is_behind(&self, stop: &Stop) -> bool {
         let room = |used: usize| self.sizing.old_limit().saturating_sub(used);
         let used = stop.spaces.heap.old.used().saturating_add(stop.incoming);
-        self.race.is_some_and(|race| room(used) <= room(race.at_start) / 3)
+        // CMS counts its garbage as free from the remark on, so the next cycle can be due before the sweep has ended.
+        let is_overtaken = self.config.collector() == Collector::ConcMarkSweep
+            && self.cycle_is(Cycle::has_marked)
+            && used >= self.sizing.trigger();
+        is_overtaken || self.race.is_some_and(|race| room(used) <= room(race.at_start) / 3)
     }
 
     /// Gives part of a pause to the cycle. Under stress it gets all that it can use, so that every stage is met often.

@@ -138,6 +138,10 @@ impl Cycle {
         !matches!(self.stage, Stage::Idle)
     }
 
+    pub fn has_marked(&self) -> bool {
+        matches!(self.stage, Stage::Sweeping | Stage::Resetting)
+    }
+
     pub fn wants_remark(&self) -> bool {
         matches!(self.stage, Stage::Marking { wants_remark: true, .. })
     }

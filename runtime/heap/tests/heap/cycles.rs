@@ -1,9 +1,9 @@
 //! When concurrent cycles start, what they achieve, and how they fail.
 
+use crate::MB;
 use crate::classes::{Class, element};
 use crate::limits::{list_length, push, with_list};
 use crate::mutator::{BACKGROUND, CONCURRENT, FULL, Mutator, YOUNG, config, kinds, load, read, store, write};
-use crate::MB;
 use std::time::Duration;
 use tubruk_heap::{Cause, Collector, HeapConfig, PauseKind};
 
@@ -34,10 +34,11 @@ fn churn(vm: &mut Mutator, entries: usize, steps_per_entry: f64) {
 fn steady_replacement_needs_no_full_collection_even_if_the_background_thread_starves() {
     for (collector, steps) in COLLECTORS.into_iter().flat_map(|collector| [(collector, 0.05), (collector, 0.0)]) {
         let patient = HeapConfig { max_pause: Some(Duration::from_secs(5)), ..config(collector, 48 * MB) };
-        let mut vm = with_list(HeapConfig { young: Some(2 * MB), ..patient });
+        let mut vm = with_list(HeapConfig { young: Some(2 * MB), initiating_occupancy_percent: Some(50), ..patient });
         churn(&mut vm, 100_000, steps);
+        let log: Vec<_> = vm.pauses.iter().map(|pause| (pause.kind, pause.after.old.used / MB)).collect();
         let count = |kind| vm.count(|pause| pause.kind == kind);
-        assert!(count(PauseKind::Full) == 0 && count(PauseKind::Remark) >= 2, "{collector:?} {:?}", vm.heap.totals());
+        assert!(count(PauseKind::Full) == 0 && count(PauseKind::Remark) >= 2, "{collector:?} {steps}: {log:?}");
         assert_eq!(count(PauseKind::Mixed) > 0, collector == Collector::G1);
     }
 }
