@@ -16,7 +16,9 @@ fn merge_in(graph: &mut Graph, block: Block) -> bool {
     for index in 0..graph[block].nodes.len() {
         let node = graph[block].nodes[index];
         let (op, on_throw) = (graph[node].op, graph[node].on_throw);
-        let size = graph.small_size(node).filter(|_| on_throw != OnThrow::Catch && graph[graph[node].inputs[0]].op.is_floating());
+        let size = graph
+            .small_size(node)
+            .filter(|_| on_throw != OnThrow::Catch && graph[graph[node].inputs[0]].op.is_floating());
         let members = &graph[block].nodes[group.clone()];
         match size {
             Some(size) if (1..MAX_GROUP).contains(&members.len()) => {
@@ -29,7 +31,8 @@ fn merge_in(graph: &mut Graph, block: Block) -> bool {
                 (group.end, changed) = (group.end + 1, true);
             }
             Some(_) => group = index..index + 1,
-            None if matches!(op, Op::Store { .. }) && graph[node].inputs.first().is_some_and(|it| members.contains(it)) => {}
+            None if matches!(op, Op::Store { .. })
+                && graph[node].inputs.first().is_some_and(|it| members.contains(it)) => {}
             // Memory must not run out before an effect that comes first.
             None if op.is_safepoint() || op.cannot_be_repeated() => group = 0..0,
             None => {}

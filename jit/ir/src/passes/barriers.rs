@@ -10,7 +10,8 @@ pub fn elide(graph: &mut Graph) {
     let mut at_end: SecondaryMap<Block, SmallVec<[Value; 4]>> = SecondaryMap::new();
     for block in graph.reverse_postorder() {
         let mut incoming = graph[block].predecessors.iter().map(|&from| &at_end[from]);
-        let mut newest = incoming.next().filter(|&first| incoming.all(|other| other == first)).cloned().unwrap_or_default();
+        let mut newest =
+            incoming.next().filter(|&first| incoming.all(|other| other == first)).cloned().unwrap_or_default();
         for index in 0..graph[block].nodes.len() {
             let node = graph[block].nodes[index];
             if graph[node].op.is_safepoint() {

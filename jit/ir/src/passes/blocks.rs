@@ -2,7 +2,7 @@
 //! selection where one will do.
 
 use crate::probe::Tier;
-use crate::{Access, Address, Alias, Order, Binary, Block, Constant, Graph, Op, Relation, Ty, Unary, Value};
+use crate::{Access, Address, Alias, Binary, Block, Constant, Graph, Op, Order, Relation, Ty, Unary, Value};
 use cranelift_entity::EntitySet;
 use std::mem::take;
 
@@ -95,7 +95,8 @@ fn make_guard(graph: &mut Graph, block: Block, relation: Relation) -> bool {
 fn is_light(graph: &Graph, side: Block) -> bool {
     use Binary::*;
     let is_cheap = |&node: &Value| {
-        let is_simple = matches!(graph[node].op, Op::Binary(Add | Sub | And | Or | Xor | Shl | Shr | UShr) | Op::Unary(Unary::Neg));
+        let is_simple =
+            matches!(graph[node].op, Op::Binary(Add | Sub | And | Or | Xor | Shl | Shr | UShr) | Op::Unary(Unary::Neg));
         is_simple && !graph[node].ty.is_float() || is_safe_load(graph, side, node)
     };
     let Some((&end, body)) = graph[side].nodes.split_last() else { return false };
@@ -105,15 +106,17 @@ fn is_light(graph: &Graph, side: Block) -> bool {
 /// Whether the node loads a field of an object that is known, whichever way the diamond goes, to have that field.
 fn is_safe_load(graph: &Graph, side: Block, node: Value) -> bool {
     let owner = |node: Value| match graph[node].op {
-        Op::Load(Access { alias: Alias::Field(holder, _), address: Address::Field(_), order: Order::Plain, .. }) => {
-            Some((graph[node].inputs[0], holder))
-        }
+        Op::Load(Access {
+            alias: Alias::Field(holder, _), address: Address::Field(_), order: Order::Plain, ..
+        }) => Some((graph[node].inputs[0], holder)),
         _ => None,
     };
     let Some(wanted) = owner(node).filter(|_| graph.tier == Tier::Peak) else { return false };
-    let only_predecessor = |&block: &Block| Some(&graph[block].predecessors[..]).filter(|all| all.len() == 1).map(|all| all[0]);
+    let only_predecessor =
+        |&block: &Block| Some(&graph[block].predecessors[..]).filter(|all| all.len() == 1).map(|all| all[0]);
     let above = std::iter::successors(only_predecessor(&side), only_predecessor).take(LOOK_BACK);
-    let beside = only_predecessor(&side).into_iter().flat_map(|head| &graph[head].successors).filter(|&&other| other != side);
+    let beside =
+        only_predecessor(&side).into_iter().flat_map(|head| &graph[head].successors).filter(|&&other| other != side);
     above.chain(beside.copied()).any(|block| graph[block].nodes.iter().any(|&other| owner(other) == Some(wanted)))
 }
 
@@ -139,7 +142,11 @@ fn make_selection(graph: &mut Graph, block: Block, relation: Relation) -> bool {
     let pays = match choices[..] {
         [] => true,
         [(_, (a, b))] if as_flag(graph, a, b).is_some() => true,
-        _ => is_unpredictable && choices.len() <= MAX_CHOICES && choices.iter().all(|&(_, (a, b))| is_choice(a) && is_choice(b)),
+        _ => {
+            is_unpredictable
+                && choices.len() <= MAX_CHOICES
+                && choices.iter().all(|&(_, (a, b))| is_choice(a) && is_choice(b))
+        }
     };
     if !pays {
         return false;

@@ -19,7 +19,8 @@ pub fn merge(graph: &mut Graph) -> bool {
     if blocks.is_empty() {
         return false;
     }
-    let mut pass = Pass { uses: count_uses(graph, &order), graph, replacements: Replacements::default(), changed: false };
+    let mut pass =
+        Pass { uses: count_uses(graph, &order), graph, replacements: Replacements::default(), changed: false };
     for block in blocks {
         for node in pass.graph[block].nodes.clone().into_iter().rev() {
             pass.changed |= pass.merge_loads(block, node).or_else(|| pass.merge_stores(block, node)).is_some();
@@ -63,7 +64,14 @@ struct Pass<'a> {
 impl Pass<'_> {
     /// Collects the bytes of which `value << shift` is made, and all the nodes on the way. Each byte is still read once,
     /// so nothing else may use them.
-    fn gather(&self, value: Value, shift: i64, clean: bool, pieces: &mut Vec<Piece>, nodes: &mut Vec<Value>) -> Option<()> {
+    fn gather(
+        &self,
+        value: Value,
+        shift: i64,
+        clean: bool,
+        pieces: &mut Vec<Piece>,
+        nodes: &mut Vec<Value>,
+    ) -> Option<()> {
         let node = &self.graph[value];
         if nodes.len() > 48 || self.uses[value] != 1 && !nodes.is_empty() {
             return None;
@@ -114,7 +122,11 @@ impl Pass<'_> {
         };
         let is_reversed = [1, -1].into_iter().find(|&direction| runs(direction))? < 0;
         let address = Address::Indexed { shift: 0, offset: array_base(0) as i32 };
-        Some((Access { address, storage, ..BYTE }, inputs(pieces[if is_reversed { pieces.len() - 1 } else { 0 }]), is_reversed))
+        Some((
+            Access { address, storage, ..BYTE },
+            inputs(pieces[if is_reversed { pieces.len() - 1 } else { 0 }]),
+            is_reversed,
+        ))
     }
 
     /// The place of the last of the pieces, if they are all in the block and `allows` all that is between them.
@@ -177,7 +189,9 @@ impl Pass<'_> {
             match (node.op, node.inputs.get(1).and_then(|&right| graph.as_integer(right))) {
                 (Op::Unary(Unary::ToByte), _) | (Op::Binary(Binary::And), Some(255)) => {}
                 (Op::Unary(Unary::Convert), _) if !graph[node.inputs[0]].ty.is_float() => {}
-                (Op::Binary(Binary::Shr | Binary::UShr), Some(shift @ 1..)) if shift <= 32 * node.ty.slots() as i64 - 8 => {
+                (Op::Binary(Binary::Shr | Binary::UShr), Some(shift @ 1..))
+                    if shift <= 32 * node.ty.slots() as i64 - 8 =>
+                {
                     return Some((node.inputs[0], shift));
                 }
                 _ => return Some((value, 0)),
@@ -191,7 +205,8 @@ impl Pass<'_> {
         let nodes = &self.graph[block].nodes;
         let before = nodes[..=nodes.iter().position(|&node| node == last)?].iter().rev();
         let effects = before.filter(|&&node| !self.graph[node].op.is_pure()).take(8);
-        let of_number = |&store: &Value| self.source(store).filter(|source| source.0 == number).map(|source| (store, source.1));
+        let of_number =
+            |&store: &Value| self.source(store).filter(|source| source.0 == number).map(|source| (store, source.1));
         let run: Vec<Piece> = effects.map_while(of_number).collect();
         let (pieces, (access, address, is_reversed)) = [8, 4, 2].into_iter().find_map(|count| {
             let mut pieces = run.get(..count)?.to_vec();

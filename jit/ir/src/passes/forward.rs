@@ -49,8 +49,11 @@ pub fn forward_stores(graph: &mut Graph) -> bool {
     for &block in &order {
         for load in graph[block].nodes.clone() {
             let is_load = matches!(graph[load].op, Op::Load(_)) && !graph[load].op.is_pure();
-            let is_written = |location: &Location| stored.contains(location) || graph[location.object].op.is_allocation();
-            let Some(location) = Location::accessed(graph, load).filter(|it| is_load && is_written(it)) else { continue };
+            let is_written =
+                |location: &Location| stored.contains(location) || graph[location.object].op.is_allocation();
+            let Some(location) = Location::accessed(graph, load).filter(|it| is_load && is_written(it)) else {
+                continue;
+            };
             let dominators = dominators.get_or_insert_with(|| Dominators::compute(graph, &order));
             if let Some((origin, origins)) = Search::run(graph, dominators, block, load, location) {
                 // The load stays for now, so that later searches can stop at it.
@@ -65,9 +68,24 @@ pub fn forward_stores(graph: &mut Graph) -> bool {
 }
 
 impl<'a> Search<'a> {
-    fn run(graph: &'a Graph, dominators: &'a Dominators, block: Block, load: Value, location: Location) -> Option<(Origin, FxHashMap<Block, Origin>)> {
+    fn run(
+        graph: &'a Graph,
+        dominators: &'a Dominators,
+        block: Block,
+        load: Value,
+        location: Location,
+    ) -> Option<(Origin, FxHashMap<Block, Origin>)> {
         let origins = FxHashMap::default();
-        let mut search = Search { graph, dominators, location, safe: block, budget: BUDGET, origins, reloads: 0.0, has_store: false };
+        let mut search = Search {
+            graph,
+            dominators,
+            location,
+            safe: block,
+            budget: BUDGET,
+            origins,
+            reloads: 0.0,
+            has_store: false,
+        };
         let before = &graph[block].nodes[..graph[block].nodes.iter().position(|&node| node == load)?];
         let origin = search.scan(block, before)?;
         let mut pending = Vec::new();
@@ -108,17 +126,24 @@ impl<'a> Search<'a> {
                 (Op::Store { .. }, Some(other)) if other == location => Origin::Store(node),
                 (Op::Store { .. }, Some(other)) if !other.may_overlap(location, graph) => continue,
                 (Op::New { .. } | Op::NewArray { .. }, _) if node == location.object => Origin::Allocation,
-                _ if self.is_address(node) || op.writes().is_some_and(|it| it.clobbers(location.access.alias)) => Origin::Reload,
+                _ if self.is_address(node) || op.writes().is_some_and(|it| it.clobbers(location.access.alias)) => {
+                    Origin::Reload
+                }
                 _ => continue,
             };
             self.has_store |= matches!(origin, Origin::Store(_) | Origin::Allocation);
             return Some(origin);
         }
         // There is nothing to gain from looking past the start of a loop.
-        let enters_loop = graph[block].successors.iter().any(|&next| self.is_header(next) && !self.dominators.dominates(next, block));
+        let enters_loop =
+            graph[block].successors.iter().any(|&next| self.is_header(next) && !self.dominators.dominates(next, block));
         let is_whole = nodes.len() == graph[block].nodes.len();
         let stops = block == graph.entry || graph[block].phis.iter().any(|&phi| self.is_address(phi));
-        Some(if stops || is_whole && enters_loop && self.can_reload(block) { Origin::Reload } else { Origin::Predecessors })
+        Some(if stops || is_whole && enters_loop && self.can_reload(block) {
+            Origin::Reload
+        } else {
+            Origin::Predecessors
+        })
     }
 
     fn is_header(&self, block: Block) -> bool {
@@ -133,16 +158,22 @@ impl<'a> Search<'a> {
     fn find_safe(&mut self, block: Block, before: &[Value]) -> bool {
         let (graph, Location { access, object, index }) = (self.graph, self.location);
         // Any other element's bounds may follow from tests that do not name the array.
-        let has_own_length = !graph[object].op.is_allocation() || graph[object].inputs.iter().all(|&it| graph[it].op.is_floating());
-        if index.is_some_and(|index| !graph[index].op.is_floating() || !has_own_length || access != Access::element(access.storage)) {
+        let has_own_length =
+            !graph[object].op.is_allocation() || graph[object].inputs.iter().all(|&it| graph[it].op.is_floating());
+        if index.is_some_and(|index| {
+            !graph[index].op.is_floating() || !has_own_length || access != Access::element(access.storage)
+        }) {
             return false;
         }
         let mut nodes = before;
         loop {
             let is_needed = |&node: &Value| self.is_address(node) || self.tests_object(node);
-            let parent = self.dominators.parent(self.safe).filter(|_| !graph[self.safe].phis.iter().chain(nodes).any(is_needed));
+            let parent =
+                self.dominators.parent(self.safe).filter(|_| !graph[self.safe].phis.iter().chain(nodes).any(is_needed));
             match parent.filter(|&parent| !self.tests_object(graph.terminator(parent)) && self.budget > 0) {
-                Some(parent) if graph[graph.terminator(parent)].op != Op::Catch => (self.safe, nodes) = (parent, &graph[parent].nodes),
+                Some(parent) if graph[graph.terminator(parent)].op != Op::Catch => {
+                    (self.safe, nodes) = (parent, &graph[parent].nodes)
+                }
                 _ => return self.safe != block,
             }
             self.budget = self.budget.saturating_sub(nodes.len() / 4 + 1);
@@ -151,7 +182,8 @@ impl<'a> Search<'a> {
 
     fn tests_object(&self, node: Value) -> bool {
         let node = &self.graph[node];
-        matches!(node.op, Op::Guard(..) | Op::Branch(_) | Op::Switch(_)) && node.inputs.iter().any(|&input| self.depends(input, TEST_DEPTH))
+        matches!(node.op, Op::Guard(..) | Op::Branch(_) | Op::Switch(_))
+            && node.inputs.iter().any(|&input| self.depends(input, TEST_DEPTH))
     }
 
     fn depends(&self, value: Value, depth: u32) -> bool {

@@ -10,13 +10,18 @@ pub fn split(graph: &mut Graph) -> bool {
     for block in graph.reverse_postorder() {
         let guard = graph[graph[block].nodes[0]].clone();
         let (Op::Guard(relation, trap), Some(state)) = (guard.op, guard.state) else { continue };
-        let Some(right) = graph.as_integer(guard.inputs[1]).filter(|_| graph[block].phis.contains(&guard.inputs[0])) else {
+        let Some(right) = graph.as_integer(guard.inputs[1]).filter(|_| graph[block].phis.contains(&guard.inputs[0]))
+        else {
             continue;
         };
         for from in graph[block].predecessors.clone() {
             let input = graph[guard.inputs[0]].inputs[graph.predecessor_index(from, block)];
-            let outcomes = graph.as_integer(input).map(|left| Outcomes::of_ranges(Range::new(left, left), Range::new(right, right)));
-            if outcomes.and_then(|it| it.decide(relation, graph[input].ty)) == Some(false) && graph[block].predecessors.len() > 1 {
+            let outcomes = graph
+                .as_integer(input)
+                .map(|left| Outcomes::of_ranges(Range::new(left, left), Range::new(right, right)));
+            if outcomes.and_then(|it| it.decide(relation, graph[input].ty)) == Some(false)
+                && graph[block].predecessors.len() > 1
+            {
                 let state = state_on_edge(graph, state, from, block);
                 graph.remove_predecessor(from, block);
                 graph[from].successors.clear();

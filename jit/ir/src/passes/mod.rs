@@ -22,8 +22,8 @@ use crate::probe::Tier;
 use crate::{Graph, Op, Oracle};
 
 /// The names that `--skip-passes` accepts.
-pub const OPTIONAL_PASSES: &str = "allocations barriers bytes escape flatten forward guards hoist locks merge-checks \
-    offsets peel redundancy rotate stores unroll unswitch vectorise";
+pub const OPTIONAL_PASSES: &str = "allocations barriers bytes collapse escape flatten forward guards hoist locks \
+    merge-checks offsets peel redundancy rotate stores unroll unswitch vectorise";
 
 /// How deep a nest of loops is flattened, and on how many tests a loop is unswitched.
 const LOOP_ROUNDS: usize = 2;
@@ -111,6 +111,9 @@ fn optimize_loops(passes: &mut Passes, tier: Tier) {
         }
     }
     passes.forward_stores();
+    if passes.reshape_loops("collapse", |site| site.collapse()) {
+        passes.remove_redundancy();
+    }
     let growth = loops::Growth { vectors: passes.oracle.allows_pass("vectorise"), copies: tier == Tier::Peak };
     let unrolled = passes.reshape_loops("unroll", |site| site.unroll(growth));
     for node in passes.graph.nodes.values_mut().filter(|node| node.op == Op::Jump) {

@@ -6,9 +6,9 @@ use super::replace::Replacements;
 use crate::analysis::dominators::Dominators;
 use crate::analysis::fold::Test;
 use crate::analysis::knowledge::Knowledge;
-use crate::analysis::{classes, loops};
 use crate::analysis::memory::Memory;
 use crate::analysis::range::Range;
+use crate::analysis::{classes, loops};
 use crate::{Alias, Binary, Block, Graph, Op, Oracle, Relation, Ty, Value};
 use cranelift_entity::SecondaryMap;
 use std::mem::take;
@@ -68,12 +68,17 @@ pub fn edge_test(graph: &Graph, from: Block, to: Block) -> Option<Test> {
 fn range_of_counter(graph: &Graph, header: Block, phi: Value) -> Option<Range> {
     let (&[start, next], &[_, latch]) = (&graph[phi].inputs[..], &graph[header].predecessors[..]) else { return None };
     let (start, step) = (graph.as_integer(start)?, &graph[next]);
-    let steps_up = step.op == Op::Binary(Binary::Add) && step.inputs[0] == phi && graph.as_integer(step.inputs[1]) == Some(1);
+    let steps_up =
+        step.op == Op::Binary(Binary::Add) && step.inputs[0] == phi && graph.as_integer(step.inputs[1]) == Some(1);
     // Only a straight run is followed back from the latch.
-    let only_predecessor = |&block: &Block| graph[block].predecessors.first().copied().filter(|_| graph[block].predecessors.len() == 1);
+    let only_predecessor =
+        |&block: &Block| graph[block].predecessors.first().copied().filter(|_| graph[block].predecessors.len() == 1);
     let run = std::iter::successors(Some(latch), only_predecessor).take(8);
-    let mut tests = run.filter_map(|block| edge_test(graph, only_predecessor(&block)?, block)).flat_map(|test| [test, test.swapped()]);
-    let is_tested = steps_up && step.ty == Ty::Int && tests.any(|test| test.left == phi && test.relation == Relation::Lt);
+    let mut tests = run
+        .filter_map(|block| edge_test(graph, only_predecessor(&block)?, block))
+        .flat_map(|test| [test, test.swapped()]);
+    let is_tested =
+        steps_up && step.ty == Ty::Int && tests.any(|test| test.left == phi && test.relation == Relation::Lt);
     is_tested.then_some(Range::new(start, i32::MAX.into()))
 }
 
@@ -97,7 +102,8 @@ impl Pass {
             }
             _ if op.is_pure() => {
                 let (ty, mut inputs) = (graph[node].ty, graph[node].inputs.clone());
-                let known = classes::fold(graph, oracle, op, &inputs).or_else(|| self.knowledge.find(graph, &mut op, ty, &mut inputs));
+                let known = classes::fold(graph, oracle, op, &inputs)
+                    .or_else(|| self.knowledge.find(graph, &mut op, ty, &mut inputs));
                 if known.is_none() {
                     (graph[node].op, graph[node].inputs) = (op, inputs);
                     self.knowledge.record(graph, node);

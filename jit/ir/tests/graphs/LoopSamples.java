@@ -5,6 +5,11 @@ class LoopSamples {
         return x;
     }
 
+    static int testCollapsing(int x, int n) {
+        for (int i = 0; i < n; i++) x += 3;
+        return x;
+    }
+
     static int testDescendingChecks(int[] a, int n, int stride) {
         int hash = 0;
         for (int i = n; i > 0; i -= 2) hash = hash(hash) + a[i] + a[i * stride];

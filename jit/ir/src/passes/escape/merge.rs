@@ -180,14 +180,22 @@ impl Walk<'_, '_> {
     }
 
     /// The row's objects, with `None` for a null, if one virtual object can stand for them all.
-    fn alike<'p>(&self, attempt: &Attempt<'p>, name: Value, row: &Row, is_uniform: bool) -> Option<(Shape, Vec<Option<&'p Virtual>>)> {
-        let objects: Vec<_> = attempt.paths.iter().zip(row).map(|(path, &value)| path.heap.as_virtual(value).map(|it| &**it)).collect();
+    fn alike<'p>(
+        &self,
+        attempt: &Attempt<'p>,
+        name: Value,
+        row: &Row,
+        is_uniform: bool,
+    ) -> Option<(Shape, Vec<Option<&'p Virtual>>)> {
+        let objects: Vec<_> =
+            attempt.paths.iter().zip(row).map(|(path, &value)| path.heap.as_virtual(value).map(|it| &**it)).collect();
         let shape = objects.iter().flatten().next()?.shape;
         let locks = if is_uniform { attempt.paths[0].heap.lock_count(name) } else { 0 };
         let fits = |index: usize| match objects[index] {
             Some(object) => {
                 object.shape == shape
-                    && (!attempt.claimed.contains(&(index, row[index])) || !is_uniform && self.is_cached_constant(object))
+                    && (!attempt.claimed.contains(&(index, row[index]))
+                        || !is_uniform && self.is_cached_constant(object))
                     && attempt.paths[index].heap.lock_count(row[index]) == locks
             }
             None => self.graph.as_constant(row[index]) == Some(Constant::Null),
@@ -195,10 +203,18 @@ impl Walk<'_, '_> {
         // Only paths that can never run disagree about a field.
         let fields = || objects.iter().flatten().flat_map(|object| &object.fields).map(|field| field.0);
         let agree = fields().all(|a| fields().all(|b| a == b || !a.overlaps(b)));
-        (agree && (0..row.len()).all(fits) && !self.decisions.real.contains(&(attempt.block, name))).then_some((shape, objects))
+        (agree && (0..row.len()).all(fits) && !self.decisions.real.contains(&(attempt.block, name)))
+            .then_some((shape, objects))
     }
 
-    fn merge_fields(&mut self, attempt: &mut Attempt, name: Value, shape: Shape, objects: &[Option<&Virtual>], is_new: bool) -> Virtual {
+    fn merge_fields(
+        &mut self,
+        attempt: &mut Attempt,
+        name: Value,
+        shape: Shape,
+        objects: &[Option<&Virtual>],
+        is_new: bool,
+    ) -> Virtual {
         let varying = self.decisions.varying.get(&(attempt.block, name)).cloned().unwrap_or_default();
         let mut fields: Vec<Field> = objects.iter().flatten().flat_map(|it| &it.fields).map(|field| field.0).collect();
         fields.extend(varying.iter().copied().chain(objects.iter().any(Option::is_none).then_some(Field::PRESENT)));

@@ -108,7 +108,8 @@ pub fn replace_objects(graph: &mut Graph, oracle: &mut dyn Oracle) {
         for &phi in order.iter().flat_map(|&block| &graph[block].phis).filter(|&&phi| graph[phi].ty == Ty::Ref) {
             decisions.filled.extend(loops::shape_reaching(graph, phi).map(|shape| (phi, shape)));
         }
-        let mut walk = |rewrites| Walk::new(graph, oracle, &order, &rank, &mut liveness, &mut decisions, rewrites).run();
+        let mut walk =
+            |rewrites| Walk::new(graph, oracle, &order, &rank, &mut liveness, &mut decisions, rewrites).run();
         if (0..MAX_WALKS).any(|_| walk(false)) {
             assert!(walk(true), "a walk depends only on the decisions");
         }

@@ -87,7 +87,8 @@ impl Walk<'_, '_> {
             }
             _ if self.use_virtual(path, node, &inputs) => return,
             _ if op.is_pure() || matches!(op, Op::Load(_)) => {
-                let known = self.load_from_box(op, &inputs).or_else(|| classes::fold(self.graph, self.oracle, op, &inputs));
+                let known =
+                    self.load_from_box(op, &inputs).or_else(|| classes::fold(self.graph, self.oracle, op, &inputs));
                 if let Some(value) = known {
                     return self.replace(node, value);
                 }

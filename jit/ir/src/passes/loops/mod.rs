@@ -1,6 +1,7 @@
 //! The passes over loops. Each is a method of [`Site`], and works on one loop.
 
 mod checks;
+mod collapse;
 mod conditions;
 mod copy;
 mod counter;

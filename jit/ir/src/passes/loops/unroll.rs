@@ -64,7 +64,7 @@ impl Site<'_> {
         }
     }
 
-    fn remove_poll(&mut self) {
+    pub(super) fn remove_poll(&mut self) {
         if self.poll().is_some() {
             self.graph[self.found.header].nodes.remove(0);
         }
