@@ -17,10 +17,11 @@ const MAX_THREADS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Collector {
-    #[default]
     Serial,
     Parallel,
     ParNew,
+    /// The default, as it is concurrent and yet needs no barrier of its own.
+    #[default]
     ConcMarkSweep,
     G1,
 }
@@ -41,7 +42,7 @@ impl Collector {
 /// Sizes are in bytes. `None` stands for a flag that was not given.
 #[derive(Clone, Copy, Debug)]
 pub struct HeapConfig {
-    /// Without one, the default collector runs with policies that favour a small footprint.
+    /// Without one, the default collector runs with policies that favour a small footprint, and compacts a small heap.
     pub collector: Option<Collector>,
     /// `-Xmx`
     pub max: usize,

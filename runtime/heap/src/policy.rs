@@ -80,6 +80,10 @@ impl Policy {
         self.parts.cycle.as_ref().is_some_and(test)
     }
 
+    fn runs_cycles(&self) -> bool {
+        self.sizing.wants_cycles() || self.race.is_some()
+    }
+
     /// Whether the background thread should ask for a pause.
     pub fn wants_pause(&self) -> bool {
         let is_resting = matches!(self.rest, Rest::Starting | Rest::Collecting);
@@ -111,7 +115,7 @@ impl Policy {
 
     /// The old generation's use at which a cycle is to start.
     fn trigger(&self) -> usize {
-        if self.parts.cycle.is_some() && self.race.is_none() { self.sizing.trigger() } else { usize::MAX }
+        if self.runs_cycles() && self.race.is_none() { self.sizing.trigger() } else { usize::MAX }
     }
 
     /// Sets every limit, with room for `needed` bytes.
@@ -199,7 +203,7 @@ impl Policy {
     }
 
     fn first_depth(&self, stop: &Stop) -> (Depth, Option<Cause>) {
-        let (heap, request, is_concurrent) = (&stop.spaces.heap, stop.request, self.parts.cycle.is_some());
+        let (heap, request, is_concurrent) = (&stop.spaces.heap, stop.request, self.runs_cycles());
         let limit = if is_concurrent { stop.spaces.figures.largest.old } else { heap.old.capacity() };
         let old_free = limit.saturating_sub(heap.old.used()).saturating_sub(stop.incoming);
         // What a concurrent cycle is about to free may make room for a large object.
@@ -322,7 +326,7 @@ impl Policy {
         let limit = spaces.figures.largest.old.saturating_sub(eden + heap.spare().capacity());
         let is_due = heap.old.used().saturating_add(stop.incoming).saturating_add(promotion) >= self.trigger();
         let is_wanted = is_due || request.concurrent || self.config.stress || self.rest == Rest::Starting;
-        let starts = self.parts.cycle.is_some()
+        let starts = self.runs_cycles()
             && is_wanted
             && (self.race.is_none() || request.concurrent && !self.cycle_is(Cycle::is_running));
         let (mut remarks, mut assisted, least) =

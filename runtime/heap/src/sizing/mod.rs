@@ -12,6 +12,8 @@ use young::YoungSize;
 const MB: usize = 1 << 20;
 const FIRST_LEAN_OLD: usize = 16 * MB;
 const FIRST_OLD: usize = 20 * MB;
+/// The default collector compacts an old generation that has less room than this, in a tenth of a second or so.
+const QUICKLY_COMPACTED: usize = 160 * MB;
 /// Smaller objects start in eden, unless a flag says otherwise.
 const MIN_LARGE: usize = 64 << 10;
 /// The addresses beyond the maximum that cover workers' buffers and alignment. A multiple of any region's size.
@@ -131,9 +133,17 @@ impl Sizing {
         let survivor = aligned(eden / self.young.survivor_ratio).min(self.max - old_needed - eden);
         let young = eden + survivor.max(survivor_used);
         // A concurrent collector lets the old generation grow while it works.
-        let slack = if self.config.collector().is_concurrent() { (old_needed / 8).max(FIRST_LEAN_OLD) } else { 0 };
+        let slack = if self.wants_cycles() { (old_needed / 8).max(FIRST_LEAN_OLD) } else { 0 };
         let old = self.old.max(self.initial.saturating_sub(young)).max(old_needed + slack);
         Some(Capacities { old: aligned(old).clamp(old_needed, self.max - young), eden, survivor })
+    }
+
+    /// Whether the old generation is to be collected while the program runs.
+    pub fn wants_cycles(&self) -> bool {
+        match self.config.collector {
+            Some(named) => named.is_concurrent(),
+            None => self.old.max(self.initial) >= QUICKLY_COMPACTED,
+        }
     }
 
     pub fn expected_promotion(&self) -> usize {
@@ -217,7 +227,7 @@ impl Sizing {
         let room = self.max.saturating_sub(sample.old_after);
         let futile = room < self.max / 100 || room < self.max / 20 && share > 0.9;
         self.futile = if futile { self.futile + u32::from(sample.needed != 0) } else { 0 };
-        if self.promotion_was_wasted && self.config.pause_goal().is_none() {
+        if self.promotion_was_wasted && (self.config.collector.is_none() || self.config.pause_goal().is_none()) {
             self.young.adapt(sample, true);
         }
     }

@@ -31,7 +31,8 @@ pub struct YoungSize {
     time_share: f64,
     /// In seconds.
     pause_target: Option<f64>,
-    /// The largest eden that is likely to meet that.
+    goal_yields: bool,
+    /// The largest eden that is likely to meet the target.
     ceiling: usize,
     /// Decaying sums, in seconds.
     recent_pauses: f64,
@@ -67,6 +68,7 @@ impl YoungSize {
             adaptive,
             time_share: config.time_share().unwrap_or(1.0),
             pause_target: config.pause_goal().map(|goal| goal.as_secs_f64() * SHARE_OF_GOAL),
+            goal_yields: config.collector.is_none() && config.max_pause.is_none(),
             ceiling: max_eden,
             recent_pauses: 0.0,
             recent_time: 0.0,
@@ -112,7 +114,9 @@ impl YoungSize {
         } else if self.recent_pauses < tolerated / 8.0 {
             self.eden = (self.eden / 4 * 3).next_multiple_of(2 * MB).max(self.first_eden);
         }
-        self.eden = self.eden.min(self.ceiling);
+        // Pauses that are long although little survives do not shrink with eden. A goal that nobody set gives way then.
+        let is_futile = self.goal_yields && growth_helps && self.recent_pauses > self.recent_time / 2.0;
+        self.eden = self.eden.min(if is_futile { self.max_eden } else { self.ceiling });
     }
 }
 
@@ -125,10 +129,10 @@ impl HeapConfig {
 
     /// `MaxGCPauseMillis`, or the collector's default for it.
     pub fn pause_goal(&self) -> Option<Duration> {
-        self.max_pause.or(match self.collector() {
-            Collector::Serial => None,
-            Collector::Parallel | Collector::ParNew => Some(Duration::from_millis(200)),
-            Collector::ConcMarkSweep | Collector::G1 => Some(Duration::from_millis(40)),
+        self.max_pause.or(match self.collector {
+            Some(Collector::Serial) => None,
+            None | Some(Collector::Parallel | Collector::ParNew) => Some(Duration::from_millis(200)),
+            Some(Collector::ConcMarkSweep | Collector::G1) => Some(Duration::from_millis(40)),
         })
     }
 }

@@ -44,6 +44,18 @@ fn steady_replacement_needs_no_full_collection_even_if_the_background_thread_sta
 }
 
 #[test]
+fn the_default_collector_compacts_only_a_small_heap() {
+    let mut vm = with_list(HeapConfig::new(4096 * MB));
+    while vm.count(|pause| pause.kind == PauseKind::InitialMark) == 0 {
+        push(&mut vm, MB).unwrap();
+    }
+    let (last_full, first_mark) = [PauseKind::Full, PauseKind::InitialMark]
+        .map(|kind| vm.pauses.iter().rfind(|pause| pause.kind == kind).unwrap().before.old.used / MB)
+        .into();
+    assert!((64..=170).contains(&last_full) && (140..=320).contains(&first_mark), "{last_full} {first_mark}");
+}
+
+#[test]
 fn a_cycle_starts_at_the_occupancy_that_was_asked_for() {
     for collector in COLLECTORS {
         let mut vm = with_list(HeapConfig { initiating_occupancy_percent: Some(50), ..config(collector, 200 * MB) });
