@@ -23,7 +23,7 @@ class Samples {
 
     int testHoisting(int limit) {
         int sum = 0;
-        for (int i = 0; i != limit; i++) sum += data[count];
+        for (int i = 0; i != limit; i++) sum ^= data[count];
         return sum;
     }
 
