@@ -139,6 +139,19 @@ public class VirtualObjects {
         return TOTAL.count + TOTAL.small + BYTES[1];
     }
 
+    static final Point ORIGIN = new Point(0, 0);
+
+    static Object folded(int i) {
+        Point point = ORIGIN;
+        Integer count = KEYS[i & 255];
+        for (int step = 0; step < (i & 31); step++) {
+            if (i < 0 && step == 3) escaped = point.toString();
+            point = point.plus(step);
+            count++;
+        }
+        return (point == ORIGIN ? -1 : point.y) + (count == KEYS[count & 255] ? 1 : count);
+    }
+
     static Object swapped(int i) {
         Node a = new Node(), b = new Node(), holder = new Node();
         holder.item = 0;
@@ -243,6 +256,7 @@ public class VirtualObjects {
         run("carried", VirtualObjects::carried);
         run("best", VirtualObjects::best);
         run("updated", VirtualObjects::updated);
+        run("folded", VirtualObjects::folded);
         run("swapped", VirtualObjects::swapped);
         run("boxes", VirtualObjects::boxes);
         run("keys", VirtualObjects::keys);

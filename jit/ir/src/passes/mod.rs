@@ -66,6 +66,9 @@ fn optimize_objects(passes: &mut Passes) -> bool {
     if !passes.graph.nodes.values().any(|node| node.op.is_allocation() || matches!(node.op, Op::Box(_))) {
         return false;
     }
+    if passes.oracle.plan().tier == Tier::Peak {
+        passes.reshape_loops("peel-objects", |site| site.peel_for_objects());
+    }
     if passes.oracle.allows_pass("escape") {
         escape::replace_objects(passes.graph, passes.oracle);
     }

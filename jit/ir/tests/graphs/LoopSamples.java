@@ -1,5 +1,12 @@
 /** Each test method shows one pass over hot loops. */
 class LoopSamples {
+    record Total(int sum) {}
+
+    static Total testPeelingForObjects(Total total, int limit) {
+        for (int i = 0; i != limit; i += 2) total = new Total(total.sum() + i);
+        return total;
+    }
+
     static int testFlattening(int x) {
         for (int i = 0; i < 3; i++) x = x * x + i;
         return x;

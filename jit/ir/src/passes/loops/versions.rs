@@ -5,10 +5,12 @@ use super::copy::{Path, copy_blocks};
 use super::emit::{at, merge_block};
 use crate::passes::blocks::keep_successor;
 use crate::passes::redundancy::edge_test;
-use crate::{Block, Op, Reason};
+use crate::{Block, Constant, Op, Reason, Value};
 
 /// In nodes. In a larger loop, a test that always goes the same way is a small part.
 const MAX_COPIED: usize = 60;
+/// Allocation costs more than a test, so it justifies a larger copy.
+const MAX_PEELED: usize = 200;
 const MIN_TRIPS: f32 = 6.0;
 /// The share of the iterations that must run a test for it to be worth a second loop.
 const MIN_SHARE: f32 = 0.3;
@@ -65,13 +67,43 @@ impl Site<'_> {
         if self.speculation(Reason::LoopPredicate).is_some() {
             return false;
         }
+        self.run_first_apart(poll, &[poll]);
+        true
+    }
+
+    /// Runs the first iteration before the loop, if each replaces an object that was there before by a new one which
+    /// does not escape. The loop then only ever sees new ones, which escape analysis can remove.
+    pub fn peel_for_objects(&mut self) -> bool {
+        let graph = &*self.graph;
+        let is_new = |value: Value| matches!(graph[value].op, Op::New { .. } | Op::Box(_));
+        let escapes = |value: Value| {
+            self.nodes().map(|node| &graph[node]).any(|node| match node.op {
+                Op::Store { .. } => node.inputs.last() == Some(&value),
+                op => matches!(op, Op::Call(_) | Op::Atomic(..)) && node.inputs.contains(&value),
+            })
+        };
+        let gains = graph[self.found.header].phis.iter().any(|&phi| {
+            let start = self.start_of(phi);
+            let mut later = graph[phi].inputs.iter().filter(|&&input| input != start);
+            !is_new(start)
+                && graph.as_constant(start) != Some(Constant::Null)
+                && later.all(|&input| is_new(input) && !escapes(input))
+                && !escapes(phi)
+        });
+        let suits = |_: &Value| gains && self.trips() >= MIN_TRIPS && self.size() <= MAX_PEELED && self.is_hot();
+        let Some(poll) = self.poll().filter(suits) else { return false };
+        // The copy keeps its poll, whose state escape analysis may need.
+        self.run_first_apart(poll, &[]);
+        true
+    }
+
+    fn run_first_apart(&mut self, poll: Value, omitted: &[Value]) {
         let share = 1.0 / self.trips();
         self.close(&self.found.blocks);
         let entry = self.detach();
-        let (second, _) = copy_blocks(self.graph, &self.found.blocks, &entry, &[poll], share);
+        let (second, _) = copy_blocks(self.graph, &self.found.blocks, &entry, omitted, share);
         let state = self.state_at(poll, &second.values);
         second.jump(self.graph, self.found.header, state);
-        true
     }
 
     /// Puts a copy of the header before the loop, so that the header comes last and its test closes the loop.
