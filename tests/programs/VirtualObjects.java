@@ -214,6 +214,25 @@ public class VirtualObjects {
         return node.count;
     }
 
+    static void fail(int count) {
+        if (count % 5000 == 4999) throw new IllegalStateException();
+    }
+
+    /** Code that is entered at the inner loop has two copies of the block, which hold different objects. */
+    static int enteredWhileLocked() {
+        int count = 0;
+        for (int round = 0; round < 12; round++) {
+            try {
+                synchronized (new Node()) {
+                    for (int i = 0; i < 3000; i++) fail(count++);
+                }
+            } catch (IllegalStateException caught) {
+                count += 7;
+            }
+        }
+        return count;
+    }
+
     static final Node SHARED = new Node();
 
     static Object relocked(int i) {
@@ -262,6 +281,7 @@ public class VirtualObjects {
         run("keys", VirtualObjects::keys);
         run("locked", VirtualObjects::locked);
         run("thrownWhileLocked", VirtualObjects::thrownWhileLocked);
+        System.out.println(enteredWhileLocked());
         run("relocked", VirtualObjects::relocked);
         run("cloned", VirtualObjects::cloned);
         run("library", VirtualObjects::library);

@@ -75,6 +75,7 @@ impl Walk<'_, '_> {
                 self.set_checkpoint(path, jump);
             }
         }
+        self.agree_on_locks(paths);
         let live: Vec<Value> =
             paths[0].heap.names().filter(|&name| self.is_live(&paths[0].heap, name, block)).collect();
         loop {
@@ -82,9 +83,25 @@ impl Walk<'_, '_> {
             if attempt.escaping.is_empty() {
                 return self.accept(attempt, live);
             }
+            if self.is_out_of_time() {
+                return Rc::default();
+            }
             for (index, name) in attempt.escaping {
                 self.materialize(&mut paths[index], name);
             }
+        }
+    }
+
+    /// Materialises each object that is not locked equally on all paths. Copies of one `synchronized` block may hold
+    /// different objects, and share a handler.
+    fn agree_on_locks(&mut self, paths: &mut [Path]) {
+        while let Some((index, name)) = paths.iter().enumerate().find_map(|(index, path)| {
+            let differs =
+                |&&name: &&Value| paths.iter().any(|it| it.heap.lock_count(name) != path.heap.lock_count(name));
+            path.heap.locks.iter().find(differs).filter(|_| !self.is_out_of_time()).map(|&name| (index, name))
+        }) {
+            self.decisions.steps += 1;
+            self.materialize(&mut paths[index], name);
         }
     }
 
@@ -123,6 +140,7 @@ impl Walk<'_, '_> {
 
     /// The value after the merge. `varies` says that a back edge may bring another.
     fn merge_row(&mut self, attempt: &mut Attempt, source: Source, mut row: Row, varies: bool) -> Value {
+        self.decisions.steps += row.len();
         row.iter_mut().zip(attempt.paths).for_each(|(value, path)| *value = self.resolve(&path.heap, *value));
         let is_uniform = !varies && row.iter().all(|&value| value == row[0]);
         if !row.iter().any(|&value| self.objects.contains(value)) {

@@ -31,6 +31,7 @@ use std::rc::Rc;
 
 /// These bound the time that a graph can take.
 const MAX_WALKS: usize = 24;
+const MAX_STEPS: usize = 400_000;
 const MAX_OBJECTS: usize = 256;
 /// An object stays where it was allocated if it would be materialised in more places than this, or in several that
 /// together run for this share of its allocations.
@@ -40,6 +41,8 @@ const NO_GAIN: f32 = 0.8;
 /// What earlier walks have found out. It only grows.
 #[derive(Default)]
 struct Decisions {
+    /// How many values have been merged. Past the limit, the graph is left as it is.
+    steps: usize,
     /// The allocations that are left alone.
     pinned: FxHashSet<Value>,
     /// The objects that cannot be virtual at the start of a block.
@@ -171,6 +174,9 @@ impl<'a, 'o> Walk<'a, 'o> {
             let arrivals = std::mem::take(&mut self.arrivals[block]);
             if !arrivals.is_empty() {
                 let path = self.merge(block, arrivals);
+                if self.is_out_of_time() {
+                    return false;
+                }
                 self.walk_block(path);
             }
         }
@@ -182,6 +188,11 @@ impl<'a, 'o> Walk<'a, 'o> {
             self.replacements.apply(self.graph);
         }
         !self.failed
+    }
+
+    /// The walk that rewrites only repeats one that has ended in time.
+    fn is_out_of_time(&self) -> bool {
+        !self.rewrites && self.decisions.steps > MAX_STEPS
     }
 
     fn pin_unprofitable(&mut self) {
