@@ -119,7 +119,7 @@ fn classes_are_unloaded_when_metaspace_fills() {
 
 #[test]
 fn a_full_code_cache_evicts_cold_code_and_goes_on_compiling() {
-    let outcome = ours("-XX:ReservedCodeCacheSize=200k -Xbatch --print-compilation", "phases");
+    let outcome = ours("-XX:ReservedCodeCacheSize=64k -Xbatch --print-compilation", "phases");
     assert_eq!(outcome.stdout, ours("-Xint", "phases").stdout);
     let (_, later) = outcome.stderr.split_once("evicted from the full code cache").unwrap();
     assert!(later.contains("compiled to") && !later.contains("failed"), "{later}");

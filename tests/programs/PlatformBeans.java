@@ -31,7 +31,7 @@ public class PlatformBeans {
         var system = (com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
         print(system.getAvailableProcessors() > 0, system.getTotalMemorySize() > 0, system.getProcessCpuTime() > 0);
         var diagnostic = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
-        for (String name : List.of("UseCompressedOops", "ObjectAlignmentInBytes", "MaxHeapSize", "NoSuchOption")) {
+        for (String name : List.of("UseCompressedClassPointers", "ObjectAlignmentInBytes", "MaxHeapSize", "NoSuchOption")) {
             try {
                 print(name, diagnostic.getVMOption(name).getValue());
             } catch (IllegalArgumentException unknown) {

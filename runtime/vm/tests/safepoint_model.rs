@@ -17,12 +17,12 @@ enum Step {
     InHeap,
     /// It has seen a request for a sample, and is about to take it.
     Sampling,
-    /// In `stop`: waiting for the lock, then holding it.
+    /// In `stop`, waiting for the stop to end.
     Parked,
-    Unparking,
     /// In `lock_threads`: waiting for the lock, then holding it and resuming.
     Locking,
     Locked,
+    Unlocking,
     /// Each of these goes through the threads in turn.
     Arming(usize),
     Fencing,
@@ -113,16 +113,17 @@ impl State {
             }
             Step::Sampling if is_armed && version != Version::SampleOverwritesPoll => vec![plain(Step::InHeap)],
             Step::Sampling => vec![go(Step::InHeap, &|next| next.polls[me] = Poll::Resting)],
-            Step::Parked | Step::Locking if self.is_locked => Vec::new(),
-            Step::Parked => vec![go(Step::Unparking, &|next| next.set_lock(me, true))],
+            Step::Parked if self.is_stopping() => Vec::new(),
+            Step::Parked => vec![plain(Step::Blocking)],
+            Step::Locking if self.is_locked => Vec::new(),
             Step::Locking => vec![go(Step::Locked, &|next| next.set_lock(me, true))],
-            Step::Unparking => vec![go(Step::InHeap, &|next| {
+            Step::Unlocking => vec![go(Step::InHeap, &|next| {
                 next.set_running(me, true);
                 next.set_lock(me, false);
             })],
             Step::Locked if is_mutator => {
                 let stop = go(Step::Arming(0), &|next| next.set_running(me, true));
-                let sample = go(Step::Unparking, &|next| next.polls[1 - me] = Poll::Sample);
+                let sample = go(Step::Unlocking, &|next| next.polls[1 - me] = Poll::Sample);
                 vec![stop, sample]
             }
             Step::Locked => vec![plain(Step::Arming(0))],
@@ -139,6 +140,11 @@ impl State {
             Step::Disarming(other) if other == me => vec![plain(Step::Disarming(other + 1))],
             Step::Disarming(other) => vec![go(Step::Disarming(other + 1), &|next| next.polls[other] = Poll::Resting)],
         }
+    }
+
+    fn is_stopping(&self) -> bool {
+        use Step::*;
+        self.steps.iter().any(|it| matches!(it, Arming(_) | Fencing | Awaiting(_) | Stopped | Disarming(_)))
     }
 
     fn is_unsafe(&self) -> bool {

@@ -20,7 +20,7 @@ pub(crate) fn heap_config(options: &Options, processors: usize) -> HeapConfig {
     let max = memory
         .max_heap
         .unwrap_or_else(|| memory.max_heap_for(physical).min(limit.max(memory.initial_heap.unwrap_or(0))));
-    let is_cms = collector == Some(Collector::ConcMarkSweep);
+    let is_g1 = collector == Some(Collector::G1);
     HeapConfig {
         collector,
         initial: memory.initial_heap.or(memory.initial_share(physical).map(|share| share.min(max))),
@@ -38,7 +38,7 @@ pub(crate) fn heap_config(options: &Options, processors: usize) -> HeapConfig {
         concurrent_threads: memory.concurrent_threads,
         max_pause: memory.max_pause_millis.map(Duration::from_millis),
         time_ratio: memory.time_ratio,
-        initiating_occupancy_percent: if is_cms { memory.cms_occupancy } else { memory.g1_occupancy },
+        initiating_occupancy_percent: if is_g1 { memory.g1_occupancy } else { memory.cms_occupancy },
         region_size: memory.region_size,
         wide: max > MAX_HEAP_SIZE || memory.compressed_references == Some(false),
         stress: options.gc_stress.is_some(),

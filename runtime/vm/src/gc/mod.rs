@@ -22,7 +22,8 @@ pub use globals::{Global, Strength};
 pub use journal::Journal;
 pub(crate) use roots::{is_marking, note_domain_root};
 
-use crate::thread::safepoint::{World, stop_world, stop_world_from_outside};
+use crate::thread::lock_threads;
+use crate::thread::safepoint::{World, stop_listed, stop_world, stop_world_from_outside};
 use crate::{Class, ClassRef, Handle, Result, Thread, errors, monitor, vm};
 
 /// Under stress, one collection in this many is full or starts a concurrent cycle.
@@ -98,7 +99,13 @@ pub(crate) fn allocate_or_collect(
         } else if thread.short_of_memory.get() {
             break allocate(thread, Place::Overflow).ok_or(Exhaustion::HeapSpace);
         } else if !critical::is_shut() {
-            match stop_world(thread, |thread, world| collect_for(world, size, || allocate(thread, Place::Usual))) {
+            let threads = lock_threads(thread);
+            // Another thread may have collected while this one waited for its turn.
+            if let Some(address) = allocate(thread, Place::Usual) {
+                return Ok(address);
+            }
+            match stop_listed(thread, &threads, |_, world| collect_for(world, size, || allocate(thread, Place::Usual)))
+            {
                 Some(outcome) => break outcome,
                 None => continue,
             }
@@ -128,10 +135,6 @@ fn stress_request(number: u64) -> Request {
 
 /// `None` if the collection was put off.
 fn collect_for(world: &World, size: usize, allocate: impl Fn() -> Option<usize>) -> Option<Result<usize, Exhaustion>> {
-    // Another thread may have collected while this one waited for its turn.
-    if let Some(address) = allocate() {
-        return Some(Ok(address));
-    }
     let request = Request { needed: size, ..Request::default() };
     Some(match collect_stopped(world, request, names::ALLOCATION_FAILURE)?.exhausted {
         Some(exhaustion) => Err(exhaustion),

@@ -4,6 +4,7 @@
 //! resume during a stop. A running one starts to block at its next poll. The request to stop is the thread's
 //! armed poll word.
 
+use std::sync::RwLock;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -11,6 +12,10 @@ use tubruk_abi::thread::POLL_ARMED;
 
 use super::registry::{THREADS, Threads, lock_threads};
 use super::{Thread, ThreadData, fence};
+
+/// Written for the length of a stop. The stopped threads wait to read it, so that they all wake at once: passing a mutex
+/// from each to the next would take a time slice for each when processors are short.
+static STOP: RwLock<()> = RwLock::new(());
 
 /// Proof that all other threads are stopped.
 pub struct World<'a>(&'a Threads);
@@ -30,8 +35,13 @@ impl World<'_> {
 /// Runs `action` while all other threads are stopped.
 pub fn stop_world<R>(thread: &mut Thread, action: impl FnOnce(&Thread, &World) -> R) -> R {
     let threads = lock_threads(thread);
+    stop_listed(thread, &threads, action)
+}
+
+/// As [`stop_world`], for a caller that has locked the list.
+pub(crate) fn stop_listed<R>(thread: &Thread, threads: &Threads, action: impl FnOnce(&Thread, &World) -> R) -> R {
     let others = threads.iter().filter(|other| other.address() != thread.address());
-    while_stopped(others, || action(thread, &World(&threads)))
+    while_stopped(others, || action(thread, &World(threads)))
 }
 
 /// Runs `action` while one other thread is stopped. The caller has locked the list, so nothing is collected.
@@ -40,6 +50,7 @@ pub fn handshake<R>(_: &Threads, other: &'static ThreadData, action: impl FnOnce
 }
 
 fn while_stopped<R>(threads: impl Iterator<Item = &'static ThreadData> + Clone, action: impl FnOnce() -> R) -> R {
+    let _stop = STOP.write();
     threads.clone().for_each(|thread| thread.head.poll.store(POLL_ARMED, Ordering::Relaxed));
     // Either a thread that resumes sees its poll word, or this one sees it running.
     fence::heavy();
@@ -122,14 +133,19 @@ impl Thread {
 
     pub(crate) fn take_sample_request(&self) -> bool {
         let (poll, limit) = (&self.head.poll, self.resting_poll());
-        self.is_called_aside() && poll.compare_exchange(SAMPLE_WANTED, limit, Ordering::Relaxed, Ordering::Relaxed).is_ok()
+        self.is_called_aside()
+            && poll.compare_exchange(SAMPLE_WANTED, limit, Ordering::Relaxed, Ordering::Relaxed).is_ok()
     }
 
     #[cold]
     fn stop(&mut self) {
-        self.suspend();
-        let _threads = THREADS.lock();
-        self.running.store(true, Ordering::SeqCst);
+        loop {
+            self.suspend();
+            drop(STOP.read());
+            if self.try_resume() {
+                return;
+            }
+        }
     }
 }
 
