@@ -100,7 +100,7 @@ fn a_thrashing_heap_ends_in_an_error() {
             "{name}"
         );
     }
-    assert_eq!(ours("-Xmx4m -XX:-UseGCOverheadLimit", "thrash").stdout, "Java heap space\n");
+    assert_eq!(ours("-Xmx4m -XX:+UseSerialGC -XX:-UseGCOverheadLimit", "thrash").stdout, "Java heap space\n");
 }
 
 #[test]
