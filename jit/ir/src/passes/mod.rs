@@ -22,8 +22,8 @@ use crate::probe::Tier;
 use crate::{Graph, Op, Oracle};
 
 /// The names that `--skip-passes` accepts.
-pub const OPTIONAL_PASSES: &str = "allocations barriers bytes collapse peel-objects escape flatten forward guards hoist locks \
-    merge-checks offsets peel redundancy rotate stores unroll unswitch vectorise";
+pub const OPTIONAL_PASSES: &str = "allocations barriers bytes collapse escape flatten forward guards hoist locks \
+    merge-checks offsets peel peel-objects redundancy rotate stores unroll unswitch vectorise";
 
 /// How deep a nest of loops is flattened, and on how many tests a loop is unswitched.
 const LOOP_ROUNDS: usize = 2;
