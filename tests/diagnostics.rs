@@ -113,7 +113,8 @@ fn malformed_values_are_refused() {
 #[test]
 fn counted_promotion_takes_a_method_through_every_tier() {
     let report = report(&["--print-compilation", "--promotion=counted", "-XX:CompileThresholdScaling=0.3"]);
-    let tiers: Vec<_> = report.lines().filter_map(|line| line.split_once(" Watched::outer (")?.0.chars().last()).collect();
+    let tiers: Vec<_> =
+        report.lines().filter_map(|line| line.split_once(" Watched::outer (")?.0.chars().last()).collect();
     assert!(matches!(tiers[..], ['1', '2', .., '3']), "{report}");
 }
 

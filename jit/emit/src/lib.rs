@@ -88,9 +88,9 @@ impl<'f> Emitter<'f> {
             (I64, _) => value,
             (_, Some(constant)) if constant >= 0 => self.int(I64, constant),
             _ => {
- let narrow = self.operand_of(Opcode::Uextend, value).unwrap_or(value);
- self.ins().uextend(I64, narrow)
-}
+                let narrow = self.operand_of(Opcode::Uextend, value).unwrap_or(value);
+                self.ins().uextend(I64, narrow)
+            }
         }
     }
 

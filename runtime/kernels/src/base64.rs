@@ -144,11 +144,17 @@ mod avx512 {
             let pairs = _mm512_maddubs_epi16(values, _mm512_set1_epi16(1 << 8 | 1 << 6));
             let packed = _mm512_permutexvar_epi8(pack, _mm512_madd_epi16(pairs, _mm512_set1_epi32(1 << 16 | 1 << 12)));
             let valid = invalid.trailing_zeros() as usize / 4;
-            if invalid == 0 { store(bytes, packed) } else { store(&mut bytes[..3 * valid], packed) }
+            if invalid == 0 {
+                store(bytes, packed)
+            } else {
+                store(&mut bytes[..3 * valid], packed)
+            }
             valid
         };
         let whole = letters.len() / 64;
-        for (index, (letters, bytes)) in letters.as_chunks::<64>().0.iter().zip(bytes.as_chunks_mut::<48>().0).enumerate() {
+        for (index, (letters, bytes)) in
+            letters.as_chunks::<64>().0.iter().zip(bytes.as_chunks_mut::<48>().0).enumerate()
+        {
             if let valid @ ..16 = step(letters, bytes) {
                 return 16 * index + valid;
             }

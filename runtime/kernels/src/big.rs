@@ -124,7 +124,13 @@ fn product(cpu: Cpu, a: &[u32], b: Option<&[u32]>, modulus: Option<(&[u32], u64)
 }
 
 #[inline(always)]
-fn product_in<'a>(room: &'a mut [u64], length: usize, a: &[u32], b: Option<&[u32]>, modulus: Option<(&[u32], u64)>) -> &'a [u64] {
+fn product_in<'a>(
+    room: &'a mut [u64],
+    length: usize,
+    a: &[u32],
+    b: Option<&[u32]>,
+    modulus: Option<(&[u32], u64)>,
+) -> &'a [u64] {
     let (wide, room) = room.split_at_mut(length);
     let (a, room) = load(room, a);
     match b {
@@ -147,11 +153,24 @@ fn multiply_into(
     modulus: Option<(&[u32], u64)>,
 ) -> Option<Output<u32>> {
     result.range(0, digits).filter(|_| a.len() * b.unwrap_or(a).len() <= MAX_PRODUCTS)?;
-    product(Cpu::current(), a, b, modulus, #[inline(always)] |limbs| store(limbs, result.range_mut(0, digits).unwrap_or_default()));
+    product(
+        Cpu::current(),
+        a,
+        b,
+        modulus,
+        #[inline(always)]
+        |limbs| store(limbs, result.range_mut(0, digits).unwrap_or_default()),
+    );
     Some(result)
 }
 
-pub fn multiply(x: Array<u32>, x_digits: i32, y: Array<u32>, y_digits: i32, result: Output<u32>) -> Option<Output<u32>> {
+pub fn multiply(
+    x: Array<u32>,
+    x_digits: i32,
+    y: Array<u32>,
+    y_digits: i32,
+    result: Output<u32>,
+) -> Option<Output<u32>> {
     multiply_into(result, x_digits.checked_add(y_digits)?, x.range(0, x_digits)?, Some(y.range(0, y_digits)?), None)
 }
 
@@ -256,7 +275,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(5);
         for (cpu, round) in Cpu::each(Level::Baseline).flat_map(|cpu| (0..600).map(move |round| (cpu, round))) {
             // Digits of all ones make the longest carries.
-            let mut digits = |count| (0..count).map(|_| random.u32(..) | 0u32.wrapping_sub(random.u32(..2) | (round % 2))).collect();
+            let mut digits =
+                |count| (0..count).map(|_| random.u32(..) | 0u32.wrapping_sub(random.u32(..2) | (round % 2))).collect();
             let (a, b): (Vec<u32>, Vec<u32>) = (digits(1 + round % 41), digits(1 + round % 200));
             for other in [Some(&b[..]), None] {
                 let expected = schoolbook(&a, other.unwrap_or(&a));

@@ -111,7 +111,8 @@ pub mod x86_64 {
                 (_mm512_clmulepi64_epi128::<0x00>(sum, factors), _mm512_clmulepi64_epi128::<0x11>(sum, factors));
             _mm512_ternarylogic_epi64::<0x96>(products.0, products.1, next)
         };
-        let (mut sum, mut singles) = (_mm512_xor_si512(load(first), _mm512_maskz_set1_epi32(1, register as i32)), vectors);
+        let (mut sum, mut singles) =
+            (_mm512_xor_si512(load(first), _mm512_maskz_set1_epi32(1, register as i32)), vectors);
         if let [second, third, fourth, more @ ..] = vectors {
             let (mut sums, rows);
             (sums, (rows, singles)) = ([sum, load(second), load(third), load(fourth)], more.as_chunks::<4>());

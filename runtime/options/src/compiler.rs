@@ -41,7 +41,8 @@ pub struct CompilerOptions {
 
 impl CompilerOptions {
     pub fn may_compile(&self, method: MethodName) -> bool {
-        [&self.compile_only, &self.restriction].iter().all(|only| only.is_empty() || only.contains(method)) && !self.exclude.contains(method)
+        [&self.compile_only, &self.restriction].iter().all(|only| only.is_empty() || only.contains(method))
+            && !self.exclude.contains(method)
     }
 
     /// Whether the method must be inlined or must not, if a command says. As in HotSpot, `compileonly` does not.
@@ -84,7 +85,12 @@ impl CompilerOptions {
             "peak" => Promotion::Peak,
             "eager" => Promotion::Eager,
             "counted" => Promotion::Counted,
-            _ => return Err(UsageError::flag(format_args!("{} must be off, sampled, eager, counted or peak", flag.word))),
+            _ => {
+                return Err(UsageError::flag(format_args!(
+                    "{} must be off, sampled, eager, counted or peak",
+                    flag.word
+                )));
+            }
         };
         Ok(())
     }

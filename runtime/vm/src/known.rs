@@ -68,7 +68,8 @@ pub fn construct(thread: &mut Thread, class: ClassRef, descriptor: &str, argumen
         return crate::errors::NO_SUCH_METHOD.throw(thread, format_args!("'{}'", signature.describe(Some(class))));
     };
     let object = allocate::checked_instance(thread, class)?;
-    let arguments: smallvec::SmallVec<[Value; 4]> = [object.into()].into_iter().chain(arguments.iter().copied()).collect();
+    let arguments: smallvec::SmallVec<[Value; 4]> =
+        [object.into()].into_iter().chain(arguments.iter().copied()).collect();
     constructor.invoke(thread, &arguments).map(|_| object)
 }
 

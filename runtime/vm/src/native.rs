@@ -87,7 +87,8 @@ fn run_declined(thread: &mut Thread, method: MethodRef, arguments: Arguments) ->
         Implementation::Builtin(function) => function(thread, method, arguments),
         Implementation::Foreign(call, layout) => {
             // SAFETY: this is what generated code would pass, and the thread stays borrowed.
-            let completion = thread.with_own_locals(|thread| unsafe { call(thread.data(), arguments.as_ptr() as _, layout) });
+            let completion =
+                thread.with_own_locals(|thread| unsafe { call(thread.data(), arguments.as_ptr() as _, layout) });
             if completion.thrown == 0 { Ok(completion.value) } else { Err(crate::Thrown) }
         }
     }

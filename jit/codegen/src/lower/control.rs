@@ -76,9 +76,9 @@ impl Lowering<'_> {
         }
         self.emit.switch_to_block(target);
         for (&phi, register) in graph[block].phis.iter().zip(phis) {
- let register = if self.indices.contains(phi) { self.narrow_index(register) } else { register };
- self.define(phi, register);
-}
+            let register = if self.indices.contains(phi) { self.narrow_index(register) } else { register };
+            self.define(phi, register);
+        }
     }
 
     /// Chooses what costs the edges least.
@@ -145,8 +145,11 @@ impl Lowering<'_> {
         if follows && graph[to].predecessors.len() == 1 && graph[to].phis.is_empty() {
             return;
         }
-        let arguments: SmallVec<[BlockArg; 8]> =
-            graph.phi_arguments(from, to).zip(&graph[to].phis).map(|(value, &phi)| self.phi_argument(phi, value).into()).collect();
+        let arguments: SmallVec<[BlockArg; 8]> = graph
+            .phi_arguments(from, to)
+            .zip(&graph[to].phis)
+            .map(|(value, &phi)| self.phi_argument(phi, value).into())
+            .collect();
         let target = self.target(to);
         let jump = self.emit.ins().jump(target, &arguments);
         let edge = self.arrival(to, Some(jump));

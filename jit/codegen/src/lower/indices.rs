@@ -22,7 +22,8 @@ impl Indices {
         for node in flow.order.iter().flat_map(|&block| &graph[block].nodes).map(|&node| &graph[node]) {
             if let Op::Load(access) | Op::Store { access, .. } = node.op
                 && let Address::Element | Address::Indexed { .. } = access.address
-                && let Op::Phi | Op::Load(Access { storage: Storage::I32, order: Order::Plain, .. }) = graph[node.inputs[1]].op
+                && let Op::Phi | Op::Load(Access { storage: Storage::I32, order: Order::Plain, .. }) =
+                    graph[node.inputs[1]].op
             {
                 values.insert(node.inputs[1]);
             }

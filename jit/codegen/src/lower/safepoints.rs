@@ -21,7 +21,13 @@ fn state_of(node: &Node) -> State {
 }
 
 impl Lowering<'_> {
-    fn site(&mut self, kind: SiteKind, state: State, live: impl Iterator<Item = Value>, trap: Option<Trap>) -> SourceLoc {
+    fn site(
+        &mut self,
+        kind: SiteKind,
+        state: State,
+        live: impl Iterator<Item = Value>,
+        trap: Option<Trap>,
+    ) -> SourceLoc {
         let (graph, homes) = (self.graph, &self.homes);
         let references = live.filter(|&value| graph[value].ty == Ty::Ref);
         let mut references: SmallVec<[u16; 32]> = references.map(|value| homes.index(value)).collect();

@@ -63,7 +63,8 @@ impl Lowering<'_> {
             (Binary::Xor, -1) => self.emit.ins().bnot(value),
             (Binary::And, 0xff | 0xffff | 0xffff_ffff) => {
                 let small = [I8, I16, I32][(constant.count_ones() / 16) as usize];
-                let source = self.emit.operand_of(Opcode::Sextend, value).filter(|&source| self.emit.type_of(source) == small);
+                let source =
+                    self.emit.operand_of(Opcode::Sextend, value).filter(|&source| self.emit.type_of(source) == small);
                 let low = source.unwrap_or_else(|| self.emit.ins().ireduce(small, value));
                 self.emit.ins().uextend(ty, low)
             }

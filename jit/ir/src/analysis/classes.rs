@@ -16,7 +16,8 @@ pub fn fold(graph: &mut Graph, oracle: &mut dyn Oracle, op: Op, inputs: &[Value]
             Constant::Int(oracle.is_subtype(class, target).into())
         }
         (Op::Load(Access { address: Address::Metadata(offset), .. }), Constant::Class(class))
-            if display.contains(&(offset as usize)) && matches!(oracle.class(class).kind, ClassKind::Instance { .. }) =>
+            if display.contains(&(offset as usize))
+                && matches!(oracle.class(class).kind, ClassKind::Instance { .. }) =>
         {
             let mut ancestor = Some(class);
             while let Some(info) = ancestor.map(|it| oracle.class(it)).filter(|it| it.display_offset != Some(offset)) {

@@ -72,8 +72,7 @@ impl Memory {
             && let Some(written) = Location::of(access, inputs)
         {
             self.cells.retain(|Cell { location, lasting, .. }| {
-                !location.may_overlap(written, graph)
-                    || *lasting && location.object != written.object
+                !location.may_overlap(written, graph) || *lasting && location.object != written.object
             });
             let value = inputs[inputs.len() - 1];
             if access.storage.shift() >= 2

@@ -51,7 +51,8 @@ impl Range {
             Binary::Add => Range::new(self.low.checked_add(right.low)?, self.high.checked_add(right.high)?),
             Binary::Sub => Range::new(self.low.checked_sub(right.high)?, self.high.checked_sub(right.low)?),
             Binary::Mul => {
-                let corners = [self.low, self.high].into_iter().flat_map(|a| [right.low, right.high].map(|b| a.checked_mul(b)));
+                let corners =
+                    [self.low, self.high].into_iter().flat_map(|a| [right.low, right.high].map(|b| a.checked_mul(b)));
                 corners.map(|corner| Some(Range::new(corner?, corner?))).reduce(|a, b| Some(a?.union(b?)))??
             }
             Binary::Shl if count? < 62 => return self.apply(Binary::Mul, Range::new(1 << count?, 1 << count?), ty),

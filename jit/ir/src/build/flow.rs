@@ -33,7 +33,17 @@ impl<'a> Flow<'a> {
         let (liveness, handlers) = (Liveness::new(&body, &blocks), body.handlers().collect());
         let loops = blocks.iter().map(|_| None).collect();
         let (order, entry) = (Vec::new(), blocks.index_of(loop_entry.unwrap_or(0)));
-        let mut flow = Flow { body, blocks, liveness, handlers, order, entry, first_run_is_brief: false, loops, irreducible: false };
+        let mut flow = Flow {
+            body,
+            blocks,
+            liveness,
+            handlers,
+            order,
+            entry,
+            first_run_is_brief: false,
+            loops,
+            irreducible: false,
+        };
         flow.blocks
             .get(entry)
             .filter(|block| block.start == loop_entry.unwrap_or(0) && block.stack_depth == Some(0))?;

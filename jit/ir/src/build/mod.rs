@@ -81,7 +81,8 @@ pub fn build<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, loop_entry: Opti
     let (mut never_inline, mut plan) = (Vec::new(), oracle.plan());
     loop {
         // Each site has one probe, so code with probes has no copies.
-        let nested = loop_entry.filter(|_| plan.tier != Tier::Probing).and_then(|bci| nest::around(oracle, method, &info, bci));
+        let nested =
+            loop_entry.filter(|_| plan.tier != Tier::Probing).and_then(|bci| nest::around(oracle, method, &info, bci));
         let flow = Rc::new(nested.or_else(|| Flow::new(&info, loop_entry)).ok_or(Bailout::NotCompilable)?);
         oracle.start_building();
         let mut graph = Graph::new(method, loop_entry);

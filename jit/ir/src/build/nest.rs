@@ -15,7 +15,12 @@ const MAX_COPIED: u32 = 500;
 const NEGLIGIBLE: f32 = 0.0001;
 
 /// A flow that starts at the loop around `entry`, if that is worth a copy of the inner loop.
-pub fn around<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, info: &MethodInfo<'a>, entry: u32) -> Option<Flow<'a>> {
+pub fn around<'a>(
+    oracle: &mut dyn Oracle<'a>,
+    method: MethodId,
+    info: &MethodInfo<'a>,
+    entry: u32,
+) -> Option<Flow<'a>> {
     let whole = Flow::new(info, None).filter(|flow| !flow.irreducible)?;
     let header = whole.blocks.index_of(entry);
     let inner = whole.loops.get(header)?.as_ref()?;
@@ -37,10 +42,12 @@ pub fn around<'a>(oracle: &mut dyn Oracle<'a>, method: MethodId, info: &MethodIn
     if !is_innermost || blocks().map(|block| block.end - block.start).sum::<u32>() > MAX_COPIED || calls && exits < 2 {
         return None;
     }
-    let encloses = |&&block: &&usize| block != header && whole.loops[block].as_ref().is_some_and(|it| it.members.contains(header));
+    let encloses =
+        |&&block: &&usize| block != header && whole.loops[block].as_ref().is_some_and(|it| it.members.contains(header));
     let outer = *whole.order.iter().rfind(encloses)?;
     let flow = Flow::new(info, Some(whole.blocks[outer].start))?;
-    let is_sound = !flow.irreducible && flow.blocks[header].start == entry && flow.blocks[header].stack_depth == Some(0);
+    let is_sound =
+        !flow.irreducible && flow.blocks[header].start == entry && flow.blocks[header].stack_depth == Some(0);
     is_sound.then_some(Flow { entry: header, first_run_is_brief: exits >= 2, ..flow })
 }
 

@@ -39,7 +39,8 @@ pub extern "C" fn length(env: Env, array: Ref) -> i32 {
     extern "C" fn otherwise(env: Env, array: Ref) -> i32 {
         env.run(|thread| Ok(array_of(thread, array, &[PrimitiveArray, ReferenceArray])?.length() as i32))
     }
-    let length = env.quickly(|_| array.0.and_then(Handle::of_root).filter(|it| it.class().is_array()).map(Handle::length));
+    let length =
+        env.quickly(|_| array.0.and_then(Handle::of_root).filter(|it| it.class().is_array()).map(Handle::length));
     length.map_or_else(|| otherwise(env, array), |length| length as i32)
 }
 

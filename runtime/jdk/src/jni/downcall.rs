@@ -100,7 +100,11 @@ impl Slots {
     #[inline(always)]
     fn argument(self, parameter: Parameter) -> u64 {
         let slot = self.slot(parameter.slot);
-        if parameter.kind == Kind::Reference { Ref::from(Handle::of_root(slot)).bits() } else { slot.load(Relaxed) as u64 }
+        if parameter.kind == Kind::Reference {
+            Ref::from(Handle::of_root(slot)).bits()
+        } else {
+            slot.load(Relaxed) as u64
+        }
     }
 
     #[inline(always)]
@@ -122,7 +126,8 @@ unsafe extern "C" fn quick<const INTEGERS: usize, const FLOATS: usize, R: Regist
     }
     let (slots, env) = (Slots(slots), Env::of(data));
     let receiver = slots.receiver(layout);
-    let [a, b, c, d, e, f, g, h] = std::array::from_fn(|at| if at < INTEGERS { slots.argument(layout.integers[at]) } else { 0 });
+    let [a, b, c, d, e, f, g, h] =
+        std::array::from_fn(|at| if at < INTEGERS { slots.argument(layout.integers[at]) } else { 0 });
     let float = |at: usize| f64::from_bits(slots.slot(layout.floats[at]).load(Relaxed) as u64);
     // SAFETY: the library promises that the function takes what the descriptor says. C ignores surplus arguments, and
     // looks for a `float` in the low half of its own.
@@ -143,7 +148,11 @@ unsafe extern "C" fn quick<const INTEGERS: usize, const FLOATS: usize, R: Regist
 }
 
 /// For any arguments that fit in `WORDS`.
-unsafe extern "C" fn general<const WORDS: usize>(data: &'static ThreadData, slots: *mut u64, layout: &Layout) -> Completion {
+unsafe extern "C" fn general<const WORDS: usize>(
+    data: &'static ThreadData,
+    slots: *mut u64,
+    layout: &Layout,
+) -> Completion {
     let function = layout.function.load(Acquire);
     if function == 0 {
         // SAFETY: the caller's promise.
@@ -204,5 +213,9 @@ unsafe extern "C" fn finish_slowly(data: &'static ThreadData, layout: &Layout, b
         thread.pop_local_frame();
     }
     // SAFETY: the caller's promise. Nothing has reused the slots of the local references.
-    if thread.has_exception() { THROWN } else { Completion { value: unsafe { slot_of(&thread, layout.result, bits) }, thrown: 0 } }
+    if thread.has_exception() {
+        THROWN
+    } else {
+        Completion { value: unsafe { slot_of(&thread, layout.result, bits) }, thrown: 0 }
+    }
 }

@@ -30,7 +30,10 @@ pub extern "C" fn field_id<const STATIC: bool>(env: Env, class: Ref, name: Text,
 #[inline(always)]
 fn locate(thread: &mut Thread, target: Ref, field: FieldId) -> Result<(FieldRef, Handle)> {
     let field = errors::non_null(thread, field)?;
-    Ok((field, if field.is_static() { field.holder().mirror() } else { target.borrowed_instance(thread, field.holder())? }))
+    Ok((
+        field,
+        if field.is_static() { field.holder().mirror() } else { target.borrowed_instance(thread, field.holder())? },
+    ))
 }
 
 pub extern "C" fn get<R: Register>(env: Env, target: Ref, field: FieldId) -> R {

@@ -95,7 +95,9 @@ unsafe fn invoke(
         _ => Some(target.borrowed_instance(thread, method.holder())?),
     };
     let callee = match receiver.map(Handle::class).filter(|_| mode == mode::VIRTUAL) {
-        Some(class) => class.dispatch(method).map_or_else(|| errors::not_implemented(thread, class, method.holder()), Ok)?,
+        Some(class) => {
+            class.dispatch(method).map_or_else(|| errors::not_implemented(thread, class, method.holder()), Ok)?
+        }
         None => method,
     };
     let (layout, slots) = (layout(method), &thread.data().head.arguments);

@@ -61,7 +61,8 @@ pub fn turned_sine(x: f64, right_angles: usize) -> Option<f64> {
     }
     let rounded = x.mul_add(1.0 / STEP[0], ROUNDER);
     let (steps, index) = (rounded - ROUNDER, rounded.to_bits() as usize + right_angles * QUARTER);
-    let (Pair(sine, sine_low), Pair(cosine, cosine_low)) = (SINES[index % SINES.len()], SINES[(index + QUARTER) % SINES.len()]);
+    let (Pair(sine, sine_low), Pair(cosine, cosine_low)) =
+        (SINES[index % SINES.len()], SINES[(index + QUARTER) % SINES.len()]);
 
     // The first subtraction is exact, and the errors of the second are kept.
     let excess = steps * STEP[1];
@@ -73,6 +74,7 @@ pub fn turned_sine(x: f64, right_angles: usize) -> Option<f64> {
     let odd = series([-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
     let even = series([-1.0 / 2.0, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]);
     let line = cosine.mul_add(r, sine);
-    let errors = cosine.mul_add(r, sine - line) + r_low.mul_add(sine.mul_add(-r, cosine), cosine_low.mul_add(r, sine_low));
+    let errors =
+        cosine.mul_add(r, sine - line) + r_low.mul_add(sine.mul_add(-r, cosine), cosine_low.mul_add(r, sine_low));
     Some(line + square.mul_add((cosine * r).mul_add(odd, sine * even), errors))
 }

@@ -28,16 +28,19 @@ pub(super) enum Physical {
 #[inline]
 pub(super) fn physical_frames(thread: &ThreadData) -> impl Iterator<Item = Physical> + use<> {
     // SAFETY: the thread is in the runtime or stopped, so its anchor is current and its frames stay.
-    unsafe { StackFrames::new(thread.head.anchor.get()) }.filter_map(#[inline(always)] |frame| match frame {
-        StackFrame::Interpreted(frame) => (!frame.is_hidden()).then_some(Physical::Interpreted(frame)),
-        StackFrame::Entry => None,
-        StackFrame::Other { frame_pointer, return_address } => {
-            // SAFETY: code is kept while it has a frame.
-            let code = unsafe { Code::at(return_address) }?;
-            let site = code.site(return_address).expect("compiled code is suspended only at its sites");
-            Some(Physical::Compiled { site, frame_pointer })
-        }
-    })
+    unsafe { StackFrames::new(thread.head.anchor.get()) }.filter_map(
+        #[inline(always)]
+        |frame| match frame {
+            StackFrame::Interpreted(frame) => (!frame.is_hidden()).then_some(Physical::Interpreted(frame)),
+            StackFrame::Entry => None,
+            StackFrame::Other { frame_pointer, return_address } => {
+                // SAFETY: code is kept while it has a frame.
+                let code = unsafe { Code::at(return_address) }?;
+                let site = code.site(return_address).expect("compiled code is suspended only at its sites");
+                Some(Physical::Compiled { site, frame_pointer })
+            }
+        },
+    )
 }
 
 /// The method that a frame names.
@@ -52,24 +55,30 @@ pub(super) fn running(word: u32) -> MethodRef {
 pub fn frames(thread: &ThreadData) -> impl Iterator<Item = Frame> + use<> {
     let mut physical = physical_frames(thread);
     let mut inlined = None;
-    std::iter::from_fn(#[inline(always)] move || {
-        let frame = match inlined {
-            Some(frame) => frame,
-            None => match physical.next()? {
-                Physical::Compiled { site, .. } => site.innermost(),
-                Physical::Interpreted(frame) => {
-                    let method = running(frame.method());
-                    let code = prepare::code(method);
-                    return Some(Frame { method, bci: code.position(frame).map_or(0, |position| code.bci(position)) });
-                }
-            },
-        };
-        inlined = frame.caller();
-        let method = running(frame.method());
-        // Positions differ from indices only where there may be subroutines.
-        let is_old = Traits::of(method).has(Traits::MAY_HAVE_SUBROUTINES);
-        Some(Frame { method, bci: if is_old { prepare::code(method).bci(frame.bci()) } else { frame.bci() } })
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let frame = match inlined {
+                Some(frame) => frame,
+                None => match physical.next()? {
+                    Physical::Compiled { site, .. } => site.innermost(),
+                    Physical::Interpreted(frame) => {
+                        let method = running(frame.method());
+                        let code = prepare::code(method);
+                        return Some(Frame {
+                            method,
+                            bci: code.position(frame).map_or(0, |position| code.bci(position)),
+                        });
+                    }
+                },
+            };
+            inlined = frame.caller();
+            let method = running(frame.method());
+            // Positions differ from indices only where there may be subroutines.
+            let is_old = Traits::of(method).has(Traits::MAY_HAVE_SUBROUTINES);
+            Some(Frame { method, bci: if is_old { prepare::code(method).bci(frame.bci()) } else { frame.bci() } })
+        },
+    )
 }
 
 /// The method of each frame that the machine has, newest first, with its code if that is compiled.

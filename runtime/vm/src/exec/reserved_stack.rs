@@ -36,16 +36,22 @@ fn interpret_marked_frames(thread: &mut Thread) {
         Physical::Compiled { site, .. } if site.frames().any(|it| is_marked(running(it.method()))) => Some(site.code),
         _ => None,
     };
-    let codes: Vec<_> = physical_frames(thread).take(1 + DEPTH).filter_map(marked).filter(|it| !it.is_patched()).collect();
+    let codes: Vec<_> =
+        physical_frames(thread).take(1 + DEPTH).filter_map(marked).filter(|it| !it.is_patched()).collect();
     if !codes.is_empty() {
-        stop_world(thread, |_, world| codes.iter().for_each(|code| compiled::invalidate(world, code, Cause::StackOverflow)));
+        stop_world(thread, |_, world| {
+            codes.iter().for_each(|code| compiled::invalidate(world, code, Cause::StackOverflow))
+        });
     }
 }
 
 /// The newest frame, of `method`, is ending. Says whether that ends a use of the reserve.
 #[inline]
 pub(super) fn leave(thread: &Thread, method: MethodRef) -> bool {
-    thread.exec.owes_overflow.get() && is_marked(method) && !has_marked_caller(thread) && thread.exec.owes_overflow.take()
+    thread.exec.owes_overflow.get()
+        && is_marked(method)
+        && !has_marked_caller(thread)
+        && thread.exec.owes_overflow.take()
 }
 
 pub(super) fn check_return(thread: &mut Thread, method: MethodRef) -> Result<()> {

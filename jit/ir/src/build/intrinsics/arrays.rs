@@ -32,17 +32,19 @@ pub(super) type Position = (Value, Value);
 impl Builder<'_, '_> {
     pub(super) fn expand_array(&mut self, array: Array, call: &Call) -> Step<Expansion> {
         match (array, &call.arguments[..]) {
-            (Array::Copy, &[source, from, target, to, count]) if self.frequency() >= HOT => match self.array_type(source) {
-                Some((element, storage))
-                    if source == target
-                        || storage != Storage::Ref && self.array_type(target) == Some((element, storage)) =>
-                {
-                    self.guard_ranges(&[(target, to), (source, from)], count)?;
-                    self.copy_elements((target, to), (source, from), count, [storage; 2]);
-                    Ok(Expansion::Result(None))
+            (Array::Copy, &[source, from, target, to, count]) if self.frequency() >= HOT => {
+                match self.array_type(source) {
+                    Some((element, storage))
+                        if source == target
+                            || storage != Storage::Ref && self.array_type(target) == Some((element, storage)) =>
+                    {
+                        self.guard_ranges(&[(target, to), (source, from)], count)?;
+                        self.copy_elements((target, to), (source, from), count, [storage; 2]);
+                        Ok(Expansion::Result(None))
+                    }
+                    _ => Ok(Expansion::Declined),
                 }
-                _ => Ok(Expansion::Declined),
-            },
+            }
             (Array::StringOfChars, &[chars, from, count])
                 if self.array_type(chars).is_some_and(|it| it.1 == Storage::U16) =>
             {

@@ -45,8 +45,12 @@ impl Builder<'_, '_> {
             _ if self.frequency() < HOT => return Ok(Expansion::Declined),
             (Comparison::Equality, &[a, b]) => self.equality(call, [a, b], &mut undecided),
             (Comparison::Order, &[a, b]) => self.order(call, [a, b], &mut undecided),
-            (Comparison::Mismatch, &[a, b, count]) => self.mismatch(call, [(a, zero), (b, zero)], count, &mut undecided),
-            (Comparison::Mismatch, &[a, i, b, j, count]) => self.mismatch(call, [(a, i), (b, j)], count, &mut undecided),
+            (Comparison::Mismatch, &[a, b, count]) => {
+                self.mismatch(call, [(a, zero), (b, zero)], count, &mut undecided)
+            }
+            (Comparison::Mismatch, &[a, i, b, j, count]) => {
+                self.mismatch(call, [(a, i), (b, j)], count, &mut undecided)
+            }
             _ => return Ok(Expansion::Declined),
         };
         self.merge(undecided).map(|_| Expansion::Declined)
@@ -100,7 +104,9 @@ impl Builder<'_, '_> {
     fn mismatch(&mut self, call: &mut Call, starts: [Position; 2], count: Value, long: &mut Vec<Edge>) -> Step {
         self.guard_ranges(&starts, count)?;
         let words = self.first_words(starts, count);
-        self.return_if(call, Test::new(words[0], Relation::Ne, words[1]), 0.5, |builder| builder.first_difference(words))?;
+        self.return_if(call, Test::new(words[0], Relation::Ne, words[1]), 0.5, |builder| {
+            builder.first_difference(words)
+        })?;
         let none = self.int(-1);
         self.return_if_one_word(call, count, none, long)
     }
