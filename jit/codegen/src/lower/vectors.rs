@@ -1,8 +1,9 @@
 //! Vector operations, in the forms that Cranelift lowers on every x86-64 and aarch64 processor.
 
+use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I16X8, I32X4, I64X2};
 use cranelift_codegen::ir::{self as clif, Endianness, InstBuilder, MemFlagsData, Type};
-use tubruk_ir::{Lane, Node, Unary, Vector};
+use tubruk_ir::{Binary, Lane, Node, Unary, Vector};
 
 use super::{Lowering, value_type};
 
@@ -34,6 +35,15 @@ impl Lowering<'_> {
                 self.emit.ins().extractlane(vector, lane)
             }
             Vector::Unary(op) => self.vector_unary(op, ty, node),
+            Vector::Binary(op @ (Binary::Min | Binary::Max)) if ty.lane_type().is_float() => {
+                // Java gives the operand that is NaN, but Cranelift may give any NaN.
+                let ([a, b], extreme) = (self.inputs(node), self.binary(op, node));
+                [b, a].into_iter().fold(extreme, |other, operand| {
+                    let is_nan = self.emit.ins().fcmp(FloatCC::Unordered, operand, operand);
+                    let is_nan = self.retyped(ty, is_nan);
+                    self.emit.ins().bitselect(is_nan, operand, other)
+                })
+            }
             Vector::Binary(op) => self.binary(op, node),
             Vector::FusedMultiplyAdd => {
                 let [a, b, c] = self.inputs(node);
