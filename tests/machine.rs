@@ -18,8 +18,8 @@ const SNAPSHOTS: [(&str, &str, &str); 8] = [
     ("tubruk_op_put_field_int_volatile", "ldar stlr", "xchg"),
     ("tubruk_op_new", "ldar dmb", ""),
     ("tubruk_op_return_constant", "dmb", ""),
-    ("tubruk_op_monitor_enter", "ldaxr stlxr", "lock"),
-    ("tubruk_op_monitor_exit", "ldaxr stlxr", "lock"),
+    ("tubruk_op_monitor_enter", "ldaxr stlxr ldaxr stlxr", "lock lock"),
+    ("tubruk_op_monitor_exit", "ldaxr stlxr ldaxr stlxr", "lock lock"),
 ];
 
 fn is_aarch64() -> bool {
