@@ -1,7 +1,7 @@
 //! CRC-32, CRC-32C and Adler-32.
 
 use crate::array::Array;
-use crate::cpu::{Cpu, prefer};
+use crate::cpu::{Cpu, Level, prefer};
 
 pub trait Checksum {
     fn update(cpu: Cpu, sum: u32, bytes: &[u8]) -> u32;
@@ -9,11 +9,22 @@ pub trait Checksum {
 
 pub struct Crc32;
 pub struct Adler32;
+/// Its sum is the bare register, which the library inverts. It needs [`Level::CRYPTO`].
+struct Crc32c;
 
 impl Checksum for Crc32 {
     fn update(cpu: Cpu, sum: u32, bytes: &[u8]) -> u32 {
-        prefer!(cpu, Avx512, !x86_64::fold::<0xedb8_8320>(!sum, bytes, |it, bytes| x86_64::crc32_by_words(it, bytes)));
+        prefer!(cpu, Avx512, !arch::fold::<0xedb8_8320>(!sum, bytes, |it, bytes| arch::crc32_by_words(it, bytes)));
         zlib_rs::crc32::crc32(sum, bytes)
+    }
+}
+
+impl Checksum for Crc32c {
+    fn update(cpu: Cpu, register: u32, bytes: &[u8]) -> u32 {
+        prefer!(cpu, Avx512, arch::fold::<0x82f6_3b78>(register, bytes, |it, bytes| arch::crc32c_by_words(it, bytes)));
+        assert!(cpu.has(Level::CRYPTO), "the table asks for the level");
+        // SAFETY: the level has the instructions.
+        unsafe { arch::crc32c_by_words(register, bytes) }
     }
 }
 
@@ -38,36 +49,35 @@ pub fn of_memory<C: Checksum>(sum: u32, address: u64, start: i32, count: i32) ->
         .then(|| C::update(Cpu::current(), sum, unsafe { std::slice::from_raw_parts(start as *const u8, count) }))
 }
 
+pub fn crc32c_of_array(register: u32, array: Array<u8>, start: i32, end: i32) -> Option<u32> {
+    of_array::<Crc32c>(register, array, start, end.checked_sub(start)?)
+}
+
+pub fn crc32c_of_memory(register: u32, address: u64, start: i32, end: i32) -> Option<u32> {
+    of_memory::<Crc32c>(register, address, start, end.checked_sub(start)?)
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arch {
+    use std::arch::aarch64::{__crc32cb, __crc32cd};
+
+    #[target_feature(enable = "crc")]
+    pub(super) fn crc32c_by_words(register: u32, bytes: &[u8]) -> u32 {
+        let (words, rest) = bytes.as_chunks();
+        let register = words.iter().fold(register, |it, &word| __crc32cd(it, u64::from_le_bytes(word)));
+        rest.iter().fold(register, |it, &byte| __crc32cb(it, byte))
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
-pub mod x86_64 {
+mod arch {
     use std::arch::x86_64::*;
 
-    use super::{Array, Checksum, Cpu, of_array, of_memory, prefer};
-
-    /// Its sum is the bare register, which the library inverts. It needs the second level.
-    pub(super) struct Crc32c;
-
-    impl Checksum for Crc32c {
-        fn update(cpu: Cpu, register: u32, bytes: &[u8]) -> u32 {
-            #[target_feature(enable = "sse4.2")]
-            fn narrow(register: u32, bytes: &[u8]) -> u32 {
-                let (words, rest) = bytes.as_chunks();
-                let register =
-                    words.iter().fold(register.into(), |it, &word| _mm_crc32_u64(it, u64::from_le_bytes(word)));
-                rest.iter().fold(register as u32, |it, &byte| _mm_crc32_u8(it, byte))
-            }
-            prefer!(cpu, Avx512, fold::<0x82f6_3b78>(register, bytes, |register, bytes| narrow(register, bytes)));
-            prefer!(cpu, Avx2, narrow(register, bytes));
-            unreachable!("the table asks for the level")
-        }
-    }
-
-    pub fn crc32c_of_array(register: u32, array: Array<u8>, start: i32, end: i32) -> Option<u32> {
-        of_array::<Crc32c>(register, array, start, end.checked_sub(start)?)
-    }
-
-    pub fn crc32c_of_memory(register: u32, address: u64, start: i32, end: i32) -> Option<u32> {
-        of_memory::<Crc32c>(register, address, start, end.checked_sub(start)?)
+    #[target_feature(enable = "sse4.2")]
+    pub(super) fn crc32c_by_words(register: u32, bytes: &[u8]) -> u32 {
+        let (words, rest) = bytes.as_chunks();
+        let register = words.iter().fold(register.into(), |it, &word| _mm_crc32_u64(it, u64::from_le_bytes(word)));
+        rest.iter().fold(register as u32, |it, &byte| _mm_crc32_u8(it, byte))
     }
 
     /// Barrett's reduction of each word: the quotient from the polynomial's reciprocal, then the remainder.
@@ -137,7 +147,6 @@ pub mod x86_64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cpu::Level;
 
     fn bit_by_bit(polynomial: u32, register: u32, bytes: &[u8]) -> u32 {
         let shift = |register: u32, _| (register >> 1) ^ ((register & 1) * polynomial);
@@ -151,9 +160,8 @@ mod tests {
             let (bytes, sum) = (crate::random_bytes(random, length), random.u32(..));
             assert_eq!(Crc32::update(cpu, sum, &bytes), !bit_by_bit(0xedb8_8320, !sum, &bytes));
             assert_eq!(crc32_byte(sum, length as u32), Crc32::update(cpu, sum, &[length as u8]));
-            #[cfg(target_arch = "x86_64")]
-            if cpu.has(Level::Avx2) {
-                assert_eq!(x86_64::Crc32c::update(cpu, sum, &bytes), bit_by_bit(0x82f6_3b78, sum, &bytes));
+            if cpu.has(Level::CRYPTO) {
+                assert_eq!(Crc32c::update(cpu, sum, &bytes), bit_by_bit(0x82f6_3b78, sum, &bytes));
             }
         }
     }

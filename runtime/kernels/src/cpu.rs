@@ -2,15 +2,27 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-/// Each level includes those before it. Only x86-64 has more than the first.
+/// Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
 pub enum Level {
     Baseline,
     /// With BMI2, FMA, AES and carry-less multiplication.
+    #[cfg(target_arch = "x86_64")]
     Avx2,
     /// With byte permutations, 52-bit multiplication, and wide AES and carry-less multiplication.
+    #[cfg(target_arch = "x86_64")]
     Avx512,
+    /// With AES, carry-less multiplication and CRCs, which ARMv8 leaves optional.
+    #[cfg(target_arch = "aarch64")]
+    Extended,
+}
+
+impl Level {
+    /// The first level with instructions for AES, GHASH and CRC-32C.
+    pub const CRYPTO: Level = cfg_select! {
+        target_arch = "x86_64" => Level::Avx2,
+        target_arch = "aarch64" => Level::Extended,
+    };
 }
 
 /// A proof that the processor has a level.
@@ -45,6 +57,10 @@ impl Cpu {
         #[cfg(target_arch = "x86_64")]
         if avx2::is_present() {
             DETECTED.store(if avx512::is_present() { Level::Avx512 } else { Level::Avx2 } as u8, Relaxed);
+        }
+        #[cfg(target_arch = "aarch64")]
+        if std::arch::is_aarch64_feature_detected!("aes") && std::arch::is_aarch64_feature_detected!("crc") {
+            DETECTED.store(Level::Extended as u8, Relaxed);
         }
     }
 

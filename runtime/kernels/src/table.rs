@@ -1,9 +1,7 @@
 //! Every kernel, by the method that it stands in for. A name may repeat: the function's types choose the overload.
 
 use crate::cpu::Level;
-#[cfg(target_arch = "x86_64")]
-use crate::crypto::{aes, ghash};
-use crate::crypto::{chacha, digest, p256, poly1305};
+use crate::crypto::{aes, chacha, digest, ghash, p256, poly1305};
 use crate::function::Row;
 use crate::{base64, big, checksum, clock, copy, hash, math, sort, text};
 
@@ -143,8 +141,8 @@ kernels! {
         "updateByteBuffer0" => checksum::of_memory::<checksum::Crc32>,
     }
     "java/util/zip/CRC32C" {
-        #[cfg(target_arch = "x86_64")] "updateBytes" [Avx2] => checksum::x86_64::crc32c_of_array,
-        #[cfg(target_arch = "x86_64")] "updateDirectByteBuffer" [Avx2] => checksum::x86_64::crc32c_of_memory,
+        "updateBytes" [CRYPTO] => checksum::crc32c_of_array,
+        "updateDirectByteBuffer" [CRYPTO] => checksum::crc32c_of_memory,
     }
     "java/util/zip/Adler32" {
         "updateBytes" => checksum::of_array::<checksum::Adler32>,
@@ -171,22 +169,22 @@ kernels! {
         "keccak" => digest::keccak,
     }
     "com/sun/crypto/provider/AESCrypt" {
-        #[cfg(target_arch = "x86_64")] "implEncryptBlock" [Avx2] => aes::block::<true>,
-        #[cfg(target_arch = "x86_64")] "implDecryptBlock" [Avx2] => aes::block::<false>,
+        "implEncryptBlock" [CRYPTO] => aes::block::<true>,
+        "implDecryptBlock" [CRYPTO] => aes::block::<false>,
     }
     "com/sun/crypto/provider/ElectronicCodeBook" {
-        #[cfg(target_arch = "x86_64")] "implECBEncrypt" [Avx2] => aes::code_book::<true>,
-        #[cfg(target_arch = "x86_64")] "implECBDecrypt" [Avx2] => aes::code_book::<false>,
+        "implECBEncrypt" [CRYPTO] => aes::code_book::<true>,
+        "implECBDecrypt" [CRYPTO] => aes::code_book::<false>,
     }
     "com/sun/crypto/provider/CipherBlockChaining" {
-        #[cfg(target_arch = "x86_64")] "implEncrypt" [Avx2] => aes::chained::<true>,
-        #[cfg(target_arch = "x86_64")] "implDecrypt" [Avx2] => aes::chained::<false>,
+        "implEncrypt" [CRYPTO] => aes::chained::<true>,
+        "implDecrypt" [CRYPTO] => aes::chained::<false>,
     }
     "com/sun/crypto/provider/CounterMode" {
-        #[cfg(target_arch = "x86_64")] "implCrypt" [Avx2] => aes::counted,
+        "implCrypt" [CRYPTO] => aes::counted,
     }
     "com/sun/crypto/provider/GHASH" {
-        #[cfg(target_arch = "x86_64")] "processBlocks" [Avx2] => ghash::process_blocks,
+        "processBlocks" [CRYPTO] => ghash::process_blocks,
     }
     "com/sun/crypto/provider/ChaCha20Cipher" {
         "implChaCha20Block" => chacha::key_stream,

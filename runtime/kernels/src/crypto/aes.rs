@@ -33,19 +33,20 @@ impl<'a, const ENCRYPT: bool> Keys<'a, ENCRYPT> {
         let (zero, count) = (blocks[0], self.0.len());
         let (rounds, last) =
             if ENCRYPT { (&self.0[..count - 1], &self.0[count - 1]) } else { (&self.0[1..], &self.0[0]) };
-        let key = Self::key(zero, &rounds[0]);
+        let mut previous = Self::key(zero, &rounds[0]);
         for block in &mut blocks {
-            *block = block.xor(key);
+            *block = block.before_rounds(previous);
         }
         for words in &rounds[1..] {
             let key = Self::key(zero, words);
             for block in &mut blocks {
-                *block = if ENCRYPT { block.encrypt(key) } else { block.decrypt(key) };
+                *block = block.round::<ENCRYPT>(previous, key);
             }
+            previous = key;
         }
         let key = Self::key(zero, last);
         for block in &mut blocks {
-            *block = if ENCRYPT { block.encrypt_last(key) } else { block.decrypt_last(key) };
+            *block = block.last_round::<ENCRYPT>(previous, key);
         }
         blocks
     }
@@ -269,7 +270,7 @@ mod tests {
     fn each_mode_at_each_width_agrees_with_single_blocks() {
         let random = &mut fastrand::Rng::with_seed(7);
         let xor = |a: &[u8], b: &[u8]| a.iter().zip(b).map(|(a, b)| a ^ b).collect::<Vec<u8>>();
-        for (cpu, blocks) in Cpu::each(Level::Avx2).flat_map(|cpu| (0..80).map(move |blocks| (cpu, blocks))) {
+        for (cpu, blocks) in Cpu::each(Level::CRYPTO).flat_map(|cpu| (0..80).map(move |blocks| (cpu, blocks))) {
             let words: Vec<[u32; 4]> = (0..11 + blocks % 3 * 2).map(|_| [(); 4].map(|()| random.u32(..))).collect();
             let (forward, backward) = (Keys::<true>(&words), Keys::<false>(&words));
             let (text, start) = (crate::random_bytes(random, blocks * BLOCK), crate::random_bytes(random, BLOCK));

@@ -119,7 +119,7 @@ mod tests {
     #[test]
     fn each_width_agrees_with_the_standard() {
         let random = &mut fastrand::Rng::with_seed(8);
-        for (cpu, blocks) in Cpu::each(Level::Avx2).flat_map(|cpu| (0..70).map(move |blocks| (cpu, blocks))) {
+        for (cpu, blocks) in Cpu::each(Level::CRYPTO).flat_map(|cpu| (0..70).map(move |blocks| (cpu, blocks))) {
             let (mut bytes, key, mut sum) =
                 (crate::random_bytes(random, blocks * BLOCK), random.u128(..), random.u128(..));
             let expected = bytes.as_chunks().0.iter().fold(sum, |sum, &it| times(sum ^ u128::from_be_bytes(it), key));
