@@ -2,6 +2,8 @@
 //!
 //! The program cannot be told that one of them does not exist, so some memory is kept in reserve for them.
 
+use std::sync::atomic::{Ordering, fence};
+
 use parking_lot::Mutex;
 use tubruk_classfile::Kind;
 use tubruk_code::{Site, SlotValue};
@@ -51,6 +53,8 @@ impl<'c> Virtuals<'c> {
             self.make_slots(thread)?;
             pending.map(|exception| thread.throw(exception));
         }
+        // The constructors' fences went with the allocations, and the frame may publish these objects next.
+        fence(Ordering::Release);
         Ok(())
     }
 

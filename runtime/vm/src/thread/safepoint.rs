@@ -83,7 +83,8 @@ const SAMPLE_WANTED: usize = POLL_ARMED - 1;
 pub fn request_samples(thread: &mut Thread) -> (usize, usize) {
     let threads = lock_threads(thread);
     let running = threads.iter().filter(|it| it.address() != thread.address() && it.running.load(Ordering::Relaxed));
-    (running.map(|other| other.head.poll.store(SAMPLE_WANTED, Ordering::Relaxed)).count(), threads.iter().count())
+    // A thread that is resuming may read this word in place of the one that ended the last stop.
+    (running.map(|other| other.head.poll.store(SAMPLE_WANTED, Ordering::Release)).count(), threads.iter().count())
 }
 
 impl Thread {
