@@ -54,12 +54,7 @@ unsafe impl Blocks for One {
     #[inline(always)]
     fn multiply<const HALVES: i32>(self, other: One) -> One {
         // SAFETY: there is a value of the type.
-        unsafe {
-            let (a, b) = (vreinterpretq_p64_u8(self.0), vreinterpretq_p64_u8(other.0));
-            let a = if HALVES & 0x01 == 0 { vgetq_lane_p64::<0>(a) } else { vgetq_lane_p64::<1>(a) };
-            let b = if HALVES & 0x10 == 0 { vgetq_lane_p64::<0>(b) } else { vgetq_lane_p64::<1>(b) };
-            One(vreinterpretq_u8_p128(vmull_p64(a, b)))
-        }
+        One(unsafe { product::<HALVES>(self.0, other.0) })
     }
 
     #[inline(always)]
@@ -70,14 +65,36 @@ unsafe impl Blocks for One {
     #[inline(always)]
     fn round<const ENCRYPT: bool>(self, One(key): One, _: One) -> One {
         // SAFETY: there is a value of the type.
-        One(unsafe { if ENCRYPT { vaesmcq_u8(vaeseq_u8(self.0, key)) } else { vaesimcq_u8(vaesdq_u8(self.0, key)) } })
+        One(unsafe { mix::<ENCRYPT>(substitute::<ENCRYPT>(self.0, key)) })
     }
 
     #[inline(always)]
     fn last_round<const ENCRYPT: bool>(self, One(key): One, last_key: One) -> One {
         // SAFETY: there is a value of the type.
-        One(unsafe { if ENCRYPT { vaeseq_u8(self.0, key) } else { vaesdq_u8(self.0, key) } }).xor(last_key)
+        One(unsafe { substitute::<ENCRYPT>(self.0, key) }).xor(last_key)
     }
+}
+
+#[inline]
+#[target_feature(enable = "aes")]
+fn product<const HALVES: i32>(a: uint8x16_t, b: uint8x16_t) -> uint8x16_t {
+    let (a, b) = (vreinterpretq_p64_u8(a), vreinterpretq_p64_u8(b));
+    let a = if HALVES & 0x01 == 0 { vgetq_lane_p64::<0>(a) } else { vgetq_lane_p64::<1>(a) };
+    let b = if HALVES & 0x10 == 0 { vgetq_lane_p64::<0>(b) } else { vgetq_lane_p64::<1>(b) };
+    vreinterpretq_u8_p128(vmull_p64(a, b))
+}
+
+/// Adds the key, shifts the rows and substitutes the bytes.
+#[inline]
+#[target_feature(enable = "aes")]
+fn substitute<const ENCRYPT: bool>(state: uint8x16_t, key: uint8x16_t) -> uint8x16_t {
+    if ENCRYPT { vaeseq_u8(state, key) } else { vaesdq_u8(state, key) }
+}
+
+#[inline]
+#[target_feature(enable = "aes")]
+fn mix<const ENCRYPT: bool>(state: uint8x16_t) -> uint8x16_t {
+    if ENCRYPT { vaesmcq_u8(state) } else { vaesimcq_u8(state) }
 }
 
 /// Runs a job, unless the processor lacks the instructions.
