@@ -9,10 +9,11 @@ use common::{Outcome, compile, jdk_tool, project_file, succeed, tubruk};
 
 const INTERNALS: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
 
-/// `main` and the methods whose names start with `interpreted` are neither compiled nor inlined.
+/// `main` and the methods whose names start with `interpreted` are neither compiled nor inlined. Promotion is off, as
+/// it goes by time and would add events on a slow machine.
 fn run_logged(class: &str, flags: &[&str]) -> Outcome {
     let mut command = tubruk();
-    command.args(["-Xbatch", "--print-compilation", INTERNALS]).args(flags);
+    command.args(["-Xbatch", "--promotion=off", "--print-compilation", INTERNALS]).args(flags);
     command.args(["interpreted*", "main"].map(|name| format!("-XX:CompileCommand=exclude,{class}::{name}")));
     succeed(command.arg("-cp").arg(classes(class)).arg(class))
 }
