@@ -21,6 +21,9 @@ use tubruk_abi::object::ALIGNMENT;
 /// No thread takes more than this fraction of eden for a buffer, so a few idle threads cannot use it up.
 const MIN_BUFFERS_IN_EDEN: usize = 16;
 
+/// How far past its maximum the heap may go. The old generation has addresses for far more.
+const MARGIN: usize = 4 << 20;
+
 /// It lies at fixed addresses, so a process has one at a time.
 pub struct Heap {
     core: Arc<Core>,
@@ -130,6 +133,13 @@ impl Heap {
     pub fn allocate_beyond(&self, size: usize) -> Option<usize> {
         let heap = &self.core.spaces.heap;
         self.allocate_within(size, self.max_capacity().saturating_sub(heap.eden.capacity() + heap.survivors().used()))
+    }
+
+    /// As [`Heap::allocate_beyond`], for a few small objects that must not fail although the heap is full.
+    pub fn allocate_in_margin(&self, size: usize) -> Option<usize> {
+        // Promotion itself may have passed the maximum by this much.
+        let largest = &self.core.spaces.figures.largest;
+        self.allocate_within(size, largest.old + largest.eden + MARGIN)
     }
 
     fn allocate_within(&self, size: usize, capacity: usize) -> Option<usize> {

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use tubruk_codegen::Backend;
 use tubruk_ir::probe::{Plan, Tier};
+use tubruk_options::Promotion;
 use tubruk_vm::compiled::{self, Bindings, InstallError};
 use tubruk_vm::{Thread, vm};
 
@@ -51,7 +52,8 @@ impl Pipeline {
         events::set_in_progress(Some(Title { id, request }));
         if let Err(error) = self.compile(thread, request, plan, id, start) {
             events::failed(id, request, &error);
-            if plan.tier == Tier::First { policy::refuse(request.method) } else { promotion::failed(request.method) }
+            let is_last_resort = plan.tier == Tier::First || vm().options.compiler.promotion == Promotion::Peak;
+            if is_last_resort { policy::refuse(request.method) } else { promotion::failed(request.method) }
         }
         events::set_in_progress(None);
         if plan.tier != Tier::First {
@@ -81,9 +83,6 @@ impl Pipeline {
         let compiled = thread.blocking(move || backend.compile(&graph))?;
         if let Some(listing) = &compiled.listing {
             events::report(Title { id, request }, format_args!("machine code"), &known.spell_out(listing));
-        }
-        if !compiled.image.metadata.virtuals.is_empty() {
-            tubruk_vm::exec::keep_reserve(thread);
         }
         let bindings = Bindings {
             classes: compiled.classes.iter().map(|&class| known.classes[class]).collect(),

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::OnceLock;
 
 use super::{OUT_OF_MEMORY, STACK_OVERFLOW};
+use crate::gc::Place;
 use crate::known::{self, KnownClass};
 use crate::object::string;
 use crate::{Handle, Loader, Result, Thread, Thrown, backtrace, vm};
@@ -51,11 +52,12 @@ pub fn out_of_memory(thread: &mut Thread, message: &str) -> Thrown {
     if vm().options.exit_on_out_of_memory {
         exit(3, format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
     }
-    if thread.short_of_memory.replace(true) {
+    if thread.shortage.get().is_some() {
         return thread.throw(last_resort);
     }
+    thread.shortage.set(Some(Place::Overflow));
     let thrown = throw_with_trace(thread, &OUT_OF_MEMORY, Some(message));
-    thread.short_of_memory.set(false);
+    thread.shortage.set(None);
     thrown
 }
 

@@ -14,7 +14,6 @@ mod virtuals;
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-pub use virtuals::keep_reserve;
 
 use tubruk_interpreter::stubs;
 

@@ -1,33 +1,14 @@
 //! Making the objects that compiled code had no need to allocate, when its frame is deoptimised.
 //!
-//! The program cannot be told that one of them does not exist, so some memory is kept in reserve for them.
+//! The program cannot be told that one of them does not exist, so a full heap goes a little past its limit for them.
 
 use std::sync::atomic::{Ordering, fence};
 
-use parking_lot::Mutex;
-use tubruk_classfile::Kind;
 use tubruk_code::{Site, SlotValue};
 
-use crate::gc::{Global, Strength};
+use crate::gc::Place;
 use crate::object::allocate;
-use crate::{Class, Handle, Result, Thread, vm};
-
-const RESERVE_SIZE: usize = 16 << 10;
-
-static RESERVE: Mutex<Option<Global>> = Mutex::new(None);
-
-/// Sets the reserve aside, if there is none and that needs no collection.
-pub fn keep_reserve(thread: &mut Thread) {
-    if RESERVE.lock().is_some() || vm().options.exit_on_out_of_memory {
-        return;
-    }
-    let was_short = thread.short_of_memory.replace(true);
-    thread.scope(|thread| match allocate::array_of(thread, Class::primitive(Kind::Byte), RESERVE_SIZE) {
-        Ok(array) => *RESERVE.lock() = Some(Global::new(array, Strength::Strong)),
-        Err(thrown) => drop(thread.catch(thrown)),
-    });
-    thread.short_of_memory.set(was_short);
-}
+use crate::{Class, Handle, Result, Thread};
 
 /// The objects of one frame.
 pub(super) struct Virtuals<'c> {
@@ -44,13 +25,15 @@ impl<'c> Virtuals<'c> {
         Virtuals { site, frame_pointer, made: Vec::new() }
     }
 
-    /// An exception that was pending stays so, unless even the reserve is not enough. Some objects are then missing.
+    /// An exception that was pending stays so, unless even that margin is not enough. Some objects are then missing.
     pub fn make_all(&mut self, thread: &mut Thread) -> Result<()> {
         let pending = thread.exception().map(|exception| thread.local(exception));
         if let Err(thrown) = self.make_slots(thread) {
             thread.catch(thrown);
-            drop(RESERVE.lock().take());
-            self.make_slots(thread)?;
+            let usual = thread.shortage.replace(Some(Place::Margin));
+            let made = self.make_slots(thread);
+            thread.shortage.set(usual);
+            made?;
             pending.map(|exception| thread.throw(exception));
         }
         // The constructors' fences went with the allocations, and the frame may publish these objects next.

@@ -79,6 +79,8 @@ pub(crate) enum Place {
     Usual,
     /// In the old generation, whatever its capacity.
     Overflow,
+    /// The same, even past the heap's limit.
+    Margin,
 }
 
 /// Calls `allocate`, again after a collection if it fails.
@@ -96,8 +98,8 @@ pub(crate) fn allocate_or_collect(
     let outcome = loop {
         if let Some(address) = allocate(thread, Place::Usual) {
             return Ok(address);
-        } else if thread.short_of_memory.get() {
-            break allocate(thread, Place::Overflow).ok_or(Exhaustion::HeapSpace);
+        } else if let Some(place) = thread.shortage.get() {
+            break allocate(thread, place).ok_or(Exhaustion::HeapSpace);
         } else if !critical::is_shut() {
             let threads = lock_threads(thread);
             // Another thread may have collected while this one waited for its turn.

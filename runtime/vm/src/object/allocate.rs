@@ -166,9 +166,12 @@ fn refill(thread: &Thread, size: usize, place: Place) -> Option<usize> {
     let stressed = vm.options.gc_stress.map(|period| (period as usize * object::ALIGNMENT).min(FIRST_BUFFER_SIZE));
     let wanted = stressed.unwrap_or(thread.buffer_size.get().max(FIRST_BUFFER_SIZE));
     let by_itself = size > wanted / 4;
-    let (address, taken) = if place == Place::Overflow || vm.heap.is_large(size) {
-        let address =
-            if place == Place::Overflow { vm.heap.allocate_beyond(size) } else { vm.heap.allocate_old(size) }?;
+    let (address, taken) = if place != Place::Usual || vm.heap.is_large(size) {
+        let address = match place {
+            Place::Usual => vm.heap.allocate_old(size),
+            Place::Overflow => vm.heap.allocate_beyond(size),
+            Place::Margin => vm.heap.allocate_in_margin(size),
+        }?;
         if size <= object::MAX_UNMARKED_SIZE {
             // SAFETY: the range is the new object's. Compiled code stores into it without marking.
             unsafe { tubruk_heap::dirty_cards(address..address + size) };

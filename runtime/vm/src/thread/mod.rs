@@ -63,8 +63,8 @@ pub struct ThreadData {
     /// The classes whose supertypes this thread is loading.
     pub(crate) defining: RefCell<Vec<(&'static Loader, Box<Mutf8>)>>,
     pub(crate) critical_regions: Cell<u32>,
-    /// An `OutOfMemoryError` is being made.
-    pub(crate) short_of_memory: Cell<bool>,
+    /// Where to allocate, without collecting, an `OutOfMemoryError` or what a frame needs to take one.
+    pub(crate) shortage: Cell<Option<crate::gc::Place>>,
 }
 
 // SAFETY: other threads use only the atomics and parkers, unless this thread is stopped at a safepoint.
@@ -93,7 +93,7 @@ impl ThreadData {
             hash_seed: Cell::default(),
             defining: RefCell::default(),
             critical_regions: Cell::default(),
-            short_of_memory: Cell::default(),
+            shortage: Cell::default(),
         }
     }
 
