@@ -212,10 +212,9 @@ unsafe extern "C" fn finish_slowly(data: &'static ThreadData, layout: &Layout, b
     while !thread.try_drop_locals() {
         thread.pop_local_frame();
     }
-    // SAFETY: the caller's promise. Nothing has reused the slots of the local references.
     if thread.has_exception() {
-        THROWN
-    } else {
-        Completion { value: unsafe { slot_of(&thread, layout.result, bits) }, thrown: 0 }
+        return THROWN;
     }
+    // SAFETY: the caller's promise. Nothing has reused the slots of the local references.
+    Completion { value: unsafe { slot_of(&thread, layout.result, bits) }, thrown: 0 }
 }
