@@ -27,6 +27,8 @@ impl Class {
     fn initialize_now(&'static self, thread: &mut Thread) -> Result<()> {
         thread.keep(self);
         exec::check_stack(thread)?;
+        // Thrown within the initialiser, that error would leave an unrelated class unusable.
+        thread.check_access_fault()?;
         self.link(thread)?;
         let me = thread.address();
         let state = thread.blocking(|| {
