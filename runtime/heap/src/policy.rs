@@ -19,6 +19,9 @@ use std::time::{Duration, Instant};
 /// The share of the pause goal that a pause gives to a cycle that is falling behind.
 const ASSIST_SHARE_OF_GOAL: f64 = 0.3;
 
+/// A larger allocation that fails leaves its handler this much, even where what regions waste has filled the heap.
+const HANDLER_ROOM: usize = 256 << 10;
+
 /// The default collector starts no thread for a smaller old generation.
 const WORTH_A_THREAD: usize = 64 << 20;
 
@@ -157,7 +160,12 @@ impl Policy {
                 (_, Depth::FullClearingSoft) => {
                     let why = if fitting.is_some() { Exhaustion::OverheadLimit } else { Exhaustion::HeapSpace };
                     let nothing = Capacities { old: heap.old.footprint(), eden: 0, survivor: 0 };
-                    break (plan(0).unwrap_or(nothing), (needed != 0).then_some(why));
+                    let mut left = plan(0).unwrap_or(nothing);
+                    let largest = spaces.figures.largest;
+                    if needed > HANDLER_ROOM && left.old < largest.old + largest.eden {
+                        left.eden = left.eden.max(HANDLER_ROOM.min(largest.eden));
+                    }
+                    break (left, (needed != 0).then_some(why));
                 }
             }
         };
