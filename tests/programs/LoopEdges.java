@@ -163,6 +163,16 @@ public class LoopEdges {
         return result * 31 + Arrays.hashCode(a);
     }
 
+    static long running(int[] a, int from, int to, int k) {
+        for (int i = from; i < to; i++) a[i] += a[i - 1] ^ k;
+        return a[SIZE / 2];
+    }
+
+    static long runningDown(int[] a, int from, int to, int k) {
+        for (int i = to - 1; i >= from; i--) a[i] = a[i + 1] * 3 + a[i] + k;
+        return a[SIZE / 2];
+    }
+
     static void check(String name, Loop loop) {
         int[] data = new Random(1).ints(SIZE).toArray();
         long hash = 0;
@@ -200,5 +210,7 @@ public class LoopEdges {
         check("holds object", (a, from, to, k) -> holdsObject(a, from % 1000, to % 1000, k));
         check("optional array", LoopEdges::optionalArray);
         check("neighbours", LoopEdges::neighbours);
+        check("running", LoopEdges::running);
+        check("running down", LoopEdges::runningDown);
     }
 }

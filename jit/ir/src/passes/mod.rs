@@ -6,6 +6,7 @@ mod allocations;
 mod barriers;
 mod blocks;
 mod bytes;
+mod carry;
 mod dead;
 mod escape;
 mod forward;
@@ -22,8 +23,8 @@ use crate::probe::Tier;
 use crate::{Graph, Op, Oracle};
 
 /// The names that `--skip-passes` accepts.
-pub const OPTIONAL_PASSES: &str = "allocations barriers bytes collapse escape flatten forward guards hoist locks \
-    merge-checks offsets peel peel-objects redundancy rotate stores unroll unswitch vectorise";
+pub const OPTIONAL_PASSES: &str = "allocations barriers bytes carry collapse escape flatten forward guards hoist \
+    locks merge-checks offsets peel peel-objects redundancy rotate stores unroll unswitch vectorise";
 
 /// How deep a nest of loops is flattened, and on how many tests a loop is unswitched.
 const LOOP_ROUNDS: usize = 2;
@@ -53,6 +54,9 @@ pub fn optimize(graph: &mut Graph, oracle: &mut dyn Oracle) {
     });
     passes.optional("bytes", |graph, _| bytes::merge(graph));
     passes.optional("offsets", |graph, _| indices::fold_offsets(graph));
+    if has_loops && tier == Tier::Peak {
+        passes.optional("carry", |graph, _| carry::carry_elements(graph));
+    }
     passes.required("stack-check", dead::remove_stack_check);
     passes.optional_untidied("allocations", |graph, _| allocations::merge(graph));
     passes.optional_untidied("barriers", |graph, _| {

@@ -41,6 +41,10 @@ class LoopSamples {
         return hash;
     }
 
+    static void testCarriedElement(double[] a) {
+        for (int i = 1; i < a.length; i++) a[i] += a[i - 1];
+    }
+
     static void testVectorMap(short[] to, int[] from, int k) {
         for (int i = 0; i < to.length; i++) to[i] = (short) Math.min(from[i] * k + i, 999);
     }
