@@ -2,9 +2,9 @@
 //! recurrence such as `a[i] += a[i - 1]` then does not wait for memory.
 
 use super::blocks::insert_before_end;
+use super::indices::shift_and_offset;
 use super::replace::Replacements;
-use crate::{Access, Address, Binary, Block, Graph, Op, Order, Ty, Value};
-use tubruk_abi::object::array_base;
+use crate::{Access, Binary, Block, Graph, Op, Order, Ty, Value};
 
 /// An element at `offset + (index << shift)`.
 struct Element {
@@ -49,11 +49,7 @@ fn edges_of_straight_loop(graph: &Graph, body: Block) -> Option<(Block, Block)> 
 
 fn element(graph: &Graph, node: Value) -> Option<Element> {
     let (Op::Load(access) | Op::Store { access, .. }) = graph[node].op else { return None };
-    let (shift, offset) = match access.address {
-        Address::Element => (access.storage.shift(), array_base(access.storage.shift()) as i64),
-        Address::Indexed { shift, offset } => (shift, offset.into()),
-        _ => return None,
-    };
+    let (shift, offset) = shift_and_offset(access).map(|(shift, offset)| (shift, offset.into()))?;
     let inputs = &graph[node].inputs;
     // A narrower element is not the value that was stored, and a vector is several elements.
     let is_whole = access.storage.shift() >= 2 && graph[*inputs.get(2).unwrap_or(&node)].ty == access.storage.ty();

@@ -2,7 +2,7 @@
 
 use crate::analysis::fold::Test;
 use crate::analysis::linear::{Linear, Terms};
-use crate::{Address, Binary, Block, Graph, Op, Reason, Relation, Trap, Ty, Value};
+use crate::{Access, Address, Binary, Block, Graph, Op, Reason, Relation, Trap, Ty, Value};
 use rustc_hash::FxHashMap;
 
 /// Indices that are further apart are taken to be unrelated.
@@ -79,6 +79,16 @@ fn merge_group(
     true
 }
 
+/// An access to an element is at `offset + (index << shift)`.
+pub fn shift_and_offset(access: Access) -> Option<(u8, i32)> {
+    let shift = access.storage.shift();
+    match access.address {
+        Address::Element => Some((shift, tubruk_abi::object::array_base(shift) as i32)),
+        Address::Indexed { shift, offset } => Some((shift, offset)),
+        _ => None,
+    }
+}
+
 /// Addresses an element by an earlier access's index and a displacement, so that its own index need not be computed.
 /// Both are indices of arrays, so their difference has not wrapped.
 pub fn fold_offsets(graph: &mut Graph) -> bool {
@@ -96,13 +106,7 @@ pub fn fold_offsets(graph: &mut Graph) -> bool {
                 anchors.clear();
             }
             let (Op::Load(access) | Op::Store { access, .. }) = &mut op else { continue };
-            let (shift, offset) = match access.address {
-                Address::Element => {
-                    (access.storage.shift(), tubruk_abi::object::array_base(access.storage.shift()) as i32)
-                }
-                Address::Indexed { shift, offset } => (shift, offset),
-                _ => continue,
-            };
+            let Some((shift, offset)) = shift_and_offset(*access) else { continue };
             let index = graph[node].inputs[1];
             let sum = split(graph, index);
             let is_near = |anchor: &Linear| anchor.terms == sum.terms && anchor.constant.abs_diff(sum.constant) < NEAR;
