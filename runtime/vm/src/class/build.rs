@@ -180,6 +180,7 @@ fn unplaced(Owner { loader, domain, package }: Owner, superclass: Option<ClassRe
         method_indexes: HashTable::new(),
         nest_host: OnceLock::new(),
         lineage: OnceLock::new(),
+        digests: Default::default(),
         constants: ConstantCache::default(),
     }
 }

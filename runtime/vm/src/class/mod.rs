@@ -4,6 +4,7 @@ mod array;
 pub(crate) mod build;
 mod dispatch;
 mod field;
+mod fingerprint;
 pub mod hierarchy;
 mod initialize;
 mod layout;
@@ -71,6 +72,7 @@ pub struct Class {
     nest_host: OnceLock<ClassRef>,
     /// The words of this class and its superclasses, for tests beyond the display.
     lineage: OnceLock<Box<[u32]>>,
+    digests: fingerprint::Digests,
     pub(crate) constants: ConstantCache,
 }
 
