@@ -8,7 +8,7 @@ use super::{Class, Signature, State};
 use crate::errors::{self, SavedError};
 use crate::object::string;
 use crate::resolve::cache::Key;
-use crate::{Handle, Result, Thread, exec, known, resolve, values};
+use crate::{ClassRef, Handle, MethodRef, Result, Thread, exec, known, resolve, values};
 
 /// Guards each class's `initializer`. One lock serves all, as threads rarely wait here.
 static LOCK: Mutex<()> = Mutex::new(());
@@ -24,11 +24,32 @@ impl Class {
         thread.scope(|thread| self.initialize_now(thread))
     }
 
+    /// Initialises the class [ahead](Thread::ahead) of the program, if that runs no code. Or else gives the class, or
+    /// the supertype, that the program must initialise first.
+    pub fn initialize_ahead(&'static self, thread: &mut Thread) -> Result<(), ClassRef> {
+        if self.is_initialized() {
+            return Ok(());
+        } else if self.initializer().is_some() || self.head.initializer.load(Relaxed) != 0 {
+            return Err(self);
+        }
+        // Nothing may be left to fail once the initialisation has begun, as the class would stay unusable.
+        self.supertypes_to_initialize().try_for_each(|supertype| supertype.initialize_ahead(thread))?;
+        let initialize = |thread: &mut Thread| {
+            let mut constants = self.fields.iter().filter_map(|field| field.declaration().constant_value());
+            constants.try_for_each(|index| resolve::literal(thread, self, index).map(drop))?;
+            self.initialize(thread)
+        };
+        thread.scope(|thread| thread.ahead(initialize)).ok_or(self)
+    }
+
     fn initialize_now(&'static self, thread: &mut Thread) -> Result<()> {
         thread.keep(self);
         exec::check_stack(thread)?;
         // Thrown within the initialiser, that error would leave an unrelated class unusable.
         thread.check_access_fault()?;
+        if thread.is_ahead.get() && !self.is_ready_ahead() {
+            thread.refuse_if_ahead()?;
+        }
         self.link(thread)?;
         let me = thread.address();
         let state = thread.blocking(|| {
@@ -88,7 +109,7 @@ impl Class {
             if !visited.contains(&interface.word()) {
                 visited.push(interface.word());
                 interface.initialize_interfaces_with_code(thread, visited)?;
-                if interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static()) {
+                if interface.has_defaults() {
                     interface.initialize(thread)?;
                 }
             }
@@ -96,9 +117,25 @@ impl Class {
         Ok(())
     }
 
+    fn supertypes_to_initialize(&'static self) -> impl Iterator<Item = ClassRef> {
+        let interfaces = self.all_interfaces().filter(|it| it.has_defaults());
+        self.superclass.into_iter().chain(interfaces).filter(|_| !self.is_interface())
+    }
+
+    fn is_ready_ahead(&'static self) -> bool {
+        self.initializer().is_none() && self.supertypes_to_initialize().all(Class::is_initialized)
+    }
+
+    fn has_defaults(&self) -> bool {
+        self.methods.iter().any(|method| !method.is_abstract() && !method.is_static())
+    }
+
+    fn initializer(&self) -> Option<MethodRef> {
+        self.find_method(Signature::of("<clinit>", "()V")).filter(|method| method.is_static())
+    }
+
     fn run_initializer(&self, thread: &mut Thread) -> Result<()> {
-        let initializer = self.find_method(Signature::of("<clinit>", "()V")).filter(|method| method.is_static());
-        initializer.map_or(Ok(()), |method| method.invoke(thread, &[]).map(drop))
+        self.initializer().map_or(Ok(()), |method| method.invoke(thread, &[]).map(drop))
     }
 
     fn fail_again(&self, thread: &mut Thread) -> Result<()> {

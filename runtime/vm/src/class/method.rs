@@ -325,6 +325,7 @@ impl Method {
 
     /// Calls exactly this method. The arguments fit its descriptor, and a static method's class is initialised.
     pub fn invoke(&'static self, thread: &mut Thread, arguments: &[Value]) -> Result<Value> {
+        thread.refuse_if_ahead()?;
         let mut slots = SmallVec::<[u64; 8]>::new();
         for argument in arguments {
             slots.push(argument.to_slot());

@@ -8,7 +8,7 @@ mod stand_ins;
 use std::fmt::{Display, Write};
 
 pub use messages::{class_cast, kind_of, locate, locate_both, not_implemented};
-pub(crate) use preallocated::HEAP_SPACE;
+pub(crate) use preallocated::{HEAP_SPACE, are_prepared, last_resort};
 pub use preallocated::{delayed_stack_overflow, out_of_memory, prepare, stack_overflow};
 pub(crate) use saved::SavedError;
 pub(crate) use stand_ins::provide_stand_in;
@@ -49,7 +49,8 @@ impl KnownClass {
 
     fn raise(&self, thread: &mut Thread, message: Option<&str>, cause: Option<Handle>) -> Thrown {
         thread.scope(|thread| {
-            let made = self.get(thread).and_then(|class| create(thread, class, message, cause));
+            let class = thread.refuse_if_ahead().and_then(|()| self.get(thread));
+            let made = class.and_then(|class| create(thread, class, message, cause));
             made.map_or_else(|thrown| thrown, |exception| thread.throw(exception))
         })
     }

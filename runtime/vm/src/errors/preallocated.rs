@@ -22,6 +22,16 @@ pub fn prepare(thread: &mut Thread) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn are_prepared() -> bool {
+    LAST_RESORT.get().is_some()
+}
+
+/// Throws an `OutOfMemoryError` that needs no memory.
+pub(crate) fn last_resort(thread: &mut Thread) -> Thrown {
+    let Some(&error) = LAST_RESORT.get() else { unreachable!("the callers have checked") };
+    thread.throw(error)
+}
+
 fn bare(thread: &mut Thread, class: &KnownClass, message: Option<&str>) -> Result<Handle> {
     let error = class.allocate(thread)?;
     known::THROWABLE_MESSAGE.set(error, message.map(|message| string::new(thread, message)).transpose()?);
@@ -46,14 +56,14 @@ pub fn delayed_stack_overflow(thread: &mut Thread) -> Thrown {
 }
 
 pub fn out_of_memory(thread: &mut Thread, message: &str) -> Thrown {
-    let Some(&last_resort) = LAST_RESORT.get() else {
+    if !are_prepared() {
         exit(1, format_args!("Error occurred during initialization of VM\njava.lang.OutOfMemoryError: {message}"));
-    };
-    if vm().options.exit_on_out_of_memory {
+    }
+    if vm().options.exit_on_out_of_memory && !thread.is_ahead.get() {
         exit(3, format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
     }
-    if thread.shortage.get().is_some() {
-        return thread.throw(last_resort);
+    if thread.shortage.get().is_some() || thread.is_ahead.get() {
+        return last_resort(thread);
     }
     thread.shortage.set(Some(Place::Overflow));
     let thrown = throw_with_trace(thread, &OUT_OF_MEMORY, Some(message));

@@ -80,13 +80,10 @@ impl Loader {
 
     fn ask_java(&'static self, thread: &mut Thread, name: &Mutf8) -> Result<Option<ClassRef>> {
         let object = thread.local(self.object.expect("only the boot loader has no object"));
-        if name.as_bytes().starts_with(b"java/")
-            && !self.domain.is_unloadable
-            && let Some(class) = Loader::boot().find_loaded(name)
-        {
-            // The JDK's own loaders always delegate these, and nobody else may define them.
+        if let Some(class) = self.delegated(thread, name)? {
             return self.record(thread, class).map(Some);
         }
+        thread.refuse_if_ahead()?;
         let is_parallel = known::LOADER_PARALLEL_LOCKS.get(thread, object).is_some();
         let ask = |thread: &mut Thread| {
             if let Some(class) = self.find_loaded(name) {
@@ -97,6 +94,20 @@ impl Loader {
             found.filter(|class| class.name() == name).map(|class| self.record(thread, class)).transpose()
         };
         if is_parallel { ask(thread) } else { monitor::synchronized(thread, object, ask) }
+    }
+
+    /// The JDK's own loaders always leave a package of a module to the loader that has the module.
+    fn delegated(&self, thread: &mut Thread, name: &Mutf8) -> Result<Option<ClassRef>> {
+        if self.domain.is_unloadable {
+            return Ok(None);
+        }
+        let in_module =
+            |class: &ClassRef| name.as_bytes().starts_with(b"java/") || class.module().location.get().is_some();
+        let found = match Loader::boot().find_loaded(name) {
+            None if thread.is_ahead.get() && name.as_bytes().starts_with(b"java/") => load_boot_class(thread, name)?,
+            found => found,
+        };
+        Ok(found.or_else(|| Loader::platform()?.find_loaded(name)).filter(in_module))
     }
 
     /// Notes this loader as an initiating loader of the class.

@@ -42,6 +42,7 @@ pub struct Loader {
 }
 
 static BOOT: OnceLock<Loader> = OnceLock::new();
+static PLATFORM: OnceLock<&Loader> = OnceLock::new();
 /// All but the boot loader.
 static LOADERS: Mutex<Vec<&'static Loader>> = Mutex::new(Vec::new());
 
@@ -63,6 +64,11 @@ impl Loader {
         BOOT.get_or_init(|| Self::new(None))
     }
 
+    /// `None` until it has been used.
+    fn platform() -> Option<&'static Self> {
+        PLATFORM.get().copied()
+    }
+
     /// The loader behind a `ClassLoader` object. Null means the boot loader.
     pub fn of(thread: &Thread, object: Option<Handle>) -> &'static Self {
         let Some(object) = object else { return Self::boot() };
@@ -74,6 +80,9 @@ impl Loader {
             existing().unwrap_or_else(|| {
                 let loader: &'static Self = Box::leak(Box::new(Self::new(Some(object))));
                 loaders.push(loader);
+                if loader.is_privileged {
+                    PLATFORM.get_or_init(|| loader);
+                }
                 std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
                 // SAFETY: a class loader has the hidden field.
                 unsafe { object.write(HIDDEN_FIELD, std::ptr::from_ref(loader) as usize) };

@@ -1,6 +1,7 @@
 //! Threads as the VM knows them. Each is an operating-system thread with a stack of local handles.
 
 pub(crate) mod access_fault;
+mod ahead;
 pub(crate) mod fence;
 mod handles;
 mod parker;
@@ -42,6 +43,8 @@ pub struct ThreadData {
     needs_fence: bool,
     /// The thread has skipped a memory access, and has yet to throw for it.
     has_access_fault: AtomicBool,
+    /// See [`Thread::ahead`].
+    pub(crate) is_ahead: Cell<bool>,
     handles: HandleStack,
     /// What `Thread.currentCarrierThread` returns. A root.
     pub carrier: AtomicUsize,
@@ -79,6 +82,7 @@ impl ThreadData {
             running: AtomicBool::default(),
             needs_fence: fence::is_needed(),
             has_access_fault: AtomicBool::default(),
+            is_ahead: Cell::default(),
             handles: HandleStack::default(),
             carrier: AtomicUsize::default(),
             scoped_value_cache: AtomicUsize::default(),
