@@ -55,6 +55,7 @@ fn isolated(program: PathBuf) -> Command {
         command.env_remove(name);
     }
     command.env("JAVA_HOME", &jdk().home).env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
+    command.env("XDG_CACHE_HOME", "/dev/null");
     command
 }
 

@@ -51,7 +51,7 @@ impl Jdk {
         self.home.join(format!("lib/lib{name}.so"))
     }
 
-    pub(crate) fn image(&self) -> PathBuf {
+    pub fn image(&self) -> PathBuf {
         self.home.join("lib/modules")
     }
 }

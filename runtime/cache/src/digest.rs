@@ -40,3 +40,11 @@ impl fmt::Debug for Digest {
         fmt::Display::fmt(self, formatter)
     }
 }
+
+impl std::str::FromStr for Digest {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Digest, Self::Err> {
+        u128::from_str_radix(text, 16).map(|number| Digest(number.to_be_bytes()))
+    }
+}

@@ -41,6 +41,9 @@ pub fn run(options: Options, launch: Launch, jdk: Jdk, start_compiler: fn(&'stat
     // The process's first thread has a stack of the wrong size, so it runs no Java code.
     let started = thread::spawn(None, None, 0, |_| {}, move |thread| live(thread, &launch));
     started.unwrap_or_else(|error| fail_to_start(format_args!("Could not create the main thread: {error}")));
+    if let Some(cache) = &vm.cache {
+        cache.keep_saving();
+    }
     loop {
         std::thread::park();
     }
@@ -53,6 +56,9 @@ fn fail_to_start(cause: impl std::fmt::Display) -> ! {
 
 /// Ends the process. No Java code runs while the C library cleans up.
 pub fn halt(thread: &mut Thread, status: i32) -> ! {
+    if let Some(cache) = &vm().cache {
+        cache.finish(thread);
+    }
     stop_world(thread, |_, _| {
         vm().journal.close();
         std::process::exit(status)

@@ -5,6 +5,7 @@
 //! All of them, and `help`, look flags up in `table`.
 
 mod assertions;
+mod cache;
 mod class_path;
 mod command;
 mod compiler;
@@ -25,6 +26,7 @@ mod words;
 use std::ffi::OsString;
 
 pub use assertions::{AssertionDirective, AssertionScope, Assertions};
+pub use cache::CacheOptions;
 pub use compiler::{CompilerOptions, Promotion};
 pub use error::UsageError;
 pub use launch::{Action, Launch, Stream, Target};
@@ -47,7 +49,9 @@ pub fn parse(
 ) -> Result<(Options, Launch), UsageError> {
     let words = expand::expand(arguments.into_iter().map(text), host)?;
     let (flags, launch) = command::split(words, host)?;
-    Ok((settings::apply(flags, host)?, launch))
+    let mut options = settings::apply(flags, host)?;
+    options.cache.program = cache::program_name(&launch);
+    Ok((options, launch))
 }
 
 fn text(raw: OsString) -> String {

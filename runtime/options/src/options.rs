@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Assertions, ClassicLog, CompilerOptions, LogOutput, Memory};
+use crate::{Assertions, CacheOptions, ClassicLog, CompilerOptions, LogOutput, Memory};
 
 /// Which of the interpreter and the compiler run methods.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +49,7 @@ pub struct Options {
     pub print_compilation: bool,
     pub perf_map: bool,
     pub compiler: CompilerOptions,
+    pub cache: CacheOptions,
 
     pub verify: Verify,
     pub enable_preview: bool,
@@ -85,6 +86,7 @@ impl Default for Options {
             print_compilation: false,
             perf_map: false,
             compiler: CompilerOptions::default(),
+            cache: CacheOptions::default(),
             verify: Verify::default(),
             enable_preview: false,
             assertions: Assertions::default(),

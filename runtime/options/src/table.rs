@@ -7,13 +7,14 @@ use crate::flag::{Flag, Found};
 use crate::settings::{Settings, number, optional_size, size};
 use crate::{Destination, Mode, Stream, UsageError};
 
-pub(crate) static SECTIONS: [(&str, &[Flag]); 8] = [
+pub(crate) static SECTIONS: [(&str, &[Flag]); 9] = [
     ("What to run", RUN),
     ("Modules", MODULES),
     ("Memory", MEMORY),
     ("Collectors", COLLECTORS),
     ("Logs", LOGS),
     ("Compilation", COMPILATION),
+    ("The cache", CACHE),
     ("Classes and the process", PROCESS),
     ("Information", INFORMATION),
 ];
@@ -243,6 +244,16 @@ const COMPILATION: &[Flag] = &[
         Parse(|s, f| s.options.compiler.skip_passes(f))),
     flag(&["--perf-map"], Switch, "Write /tmp/perf-PID.map, from which perf names compiled code",
         Set(|s, _| s.options.perf_map = true)),
+];
+
+#[rustfmt::skip]
+const CACHE: &[Flag] = &[
+    flag(&["--no-cache"], Switch, "Neither read nor write the cache",
+        Set(|s, _| s.options.cache.is_enabled = false)),
+    flag(&["--cache-size="], SIZE, "The most that the cache folder may hold; 1g by default",
+        Parse(|s, f| store(&mut s.options.cache.limit, size(f)?))),
+    flag(&["--explain-cache"], Switch, "At exit, print on standard error what was used, saved and rejected",
+        Set(|s, _| s.options.cache.explains = true)),
 ];
 
 #[rustfmt::skip]

@@ -9,6 +9,7 @@
 //!   local handle to the class's mirror keeps it so.
 
 pub mod backtrace;
+pub mod cache;
 pub mod class;
 pub mod compiled;
 pub mod errors;

@@ -8,6 +8,7 @@ use tubruk_boot::{BootClasses, BootError, Jdk, machine};
 use tubruk_heap::{Heap, HeapConfig, HeapError};
 use tubruk_options::Options;
 
+use crate::cache::Cache;
 use crate::compiled::Compiler;
 use crate::gc::{self, Journal};
 use crate::loader::arena;
@@ -18,6 +19,8 @@ pub struct Vm {
     pub options: Options,
     pub jdk: Jdk,
     pub boot_classes: BootClasses,
+    /// None under `--no-cache`.
+    pub cache: Option<Cache>,
     pub heap: Heap,
     pub heap_config: HeapConfig,
     pub log: Log,
@@ -58,6 +61,7 @@ impl Vm {
         let (started, start_time) = (Instant::now(), SystemTime::now());
         crate::thread::fence::prepare();
         crate::thread::access_fault::prepare();
+        let cache = Cache::open(&options, &jdk);
         let boot_classes = BootClasses::open(&jdk, &options.boot_append, &options.patch_modules)?;
         arena::reserve().map_err(StartError::Metadata)?;
         let processors = options.active_processor_count.unwrap_or_else(machine::processor_count);
@@ -75,6 +79,7 @@ impl Vm {
             options,
             jdk,
             boot_classes,
+            cache,
             heap,
             heap_config,
             log,

@@ -1,0 +1,34 @@
+//! What records hold. Each kind has keys of its own. The numbers may change, as no build reads another's records.
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident = $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Kind {
+            $($(#[$doc])* $kind,)*
+        }
+
+        impl Kind {
+            pub const ALL: &[Kind] = &[$(Kind::$kind),*];
+
+            /// For people, in the plural.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Kind::$kind => $name,)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    // Start-up.
+
+    // Classes.
+
+    // Call sites.
+
+    // The compiler.
+
+    // The cache itself.
+    Report = "reports",
+}

@@ -1,0 +1,114 @@
+//! Reads a segment file, which is mapped.
+
+use std::fs::{self, File, OpenOptions};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use memmap2::{Mmap, MmapOptions};
+
+use crate::format::{Entry, HEADER_SIZE, Header, Key, Prefix};
+use crate::{Digest, trust};
+
+pub(crate) const EXTENSION: &str = "records";
+
+pub(crate) struct Segment {
+    pub path: PathBuf,
+    map: Mmap,
+    inode: u64,
+    /// Newest first.
+    indexes: Vec<Index>,
+}
+
+struct Index {
+    bytes: std::ops::Range<usize>,
+    /// A bit for each entry, set when this process reads its record.
+    read: Box<[AtomicU64]>,
+}
+
+pub(crate) enum Lookup<'a> {
+    Found(&'a [u8]),
+    Removed,
+    Damaged,
+}
+
+/// The segment files of a shelf, newest first.
+pub(crate) fn list(shelf: &Path) -> Vec<PathBuf> {
+    let files = fs::read_dir(shelf).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == EXTENSION)).collect();
+    files.sort_by(|a, b| b.as_os_str().cmp(a.as_os_str()));
+    files
+}
+
+/// Neither follows a link nor waits for a pipe.
+pub(crate) fn open_plain(path: &Path, options: &mut OpenOptions) -> std::io::Result<File> {
+    options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+}
+
+impl Segment {
+    pub fn open(path: &Path, identity: Digest) -> Option<Segment> {
+        let file = open_plain(path, File::options().read(true)).ok()?;
+        let mut header = [0; HEADER_SIZE];
+        file.read_exact_at(&mut header, 0).ok()?;
+        let header = Header::parse(&header).filter(|header| header.identity == identity)?;
+        // The size is taken after the header, as the file may be growing.
+        let metadata = file.metadata().ok().filter(|it| it.is_file() && trust::is_trusted(it))?;
+        let indexes = header.indexes.iter().rev().map(|&(offset, count)| {
+            let bytes = offset as usize..offset as usize + count as usize * size_of::<Entry>();
+            let read = (0..count.div_ceil(64)).map(|_| AtomicU64::new(0));
+            (bytes.end as u64 <= metadata.len()).then(|| Index { bytes, read: read.collect() })
+        });
+        let indexes: Vec<_> = indexes.collect::<Option<_>>()?;
+        // SAFETY: the file is private, and its writer only appends to it and overwrites the header, which is not read
+        // through the mapping.
+        let map = unsafe { MmapOptions::new().len(indexes.first()?.bytes.end).map(&file) }.ok()?;
+        Some(Segment { path: path.to_owned(), map, inode: metadata.ino(), indexes })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.map.len() as u64
+    }
+
+    fn entries_of(&self, index: &Index) -> &[Entry] {
+        Entry::from_bytes(self.map.get(index.bytes.clone()).unwrap_or_default())
+    }
+
+    /// Of two entries for one key, the one that counts comes first.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.indexes.iter().flat_map(|index| self.entries_of(index))
+    }
+
+    fn locate(&self, hash: u64) -> Option<(&Entry, &AtomicU64, u64)> {
+        self.indexes.iter().find_map(|index| {
+            let entries = self.entries_of(index);
+            Entry::position(entries, hash).map(|at| (&entries[at], &index.read[at / 64], 1 << (at % 64)))
+        })
+    }
+
+    pub fn find(&self, key: Key) -> Option<Lookup<'_>> {
+        let (entry, read, bit) = self.locate(key.hash())?;
+        if entry.is_removal() {
+            return Some(Lookup::Removed);
+        }
+        read.fetch_or(bit, Relaxed);
+        Some(match entry.range().and_then(|range| Prefix::split(self.map.get(range)?)) {
+            Some((prefix, bytes)) if prefix.key == key => Lookup::Found(bytes),
+            _ => Lookup::Damaged,
+        })
+    }
+
+    pub fn has_read(&self, hash: u64) -> bool {
+        self.locate(hash).is_some_and(|(_, read, bit)| read.load(Relaxed) & bit != 0)
+    }
+
+    /// The file, unless it has been deleted.
+    pub fn reopen(&self) -> Option<File> {
+        let file = open_plain(&self.path, File::options().read(true)).ok()?;
+        (file.metadata().ok()?.ino() == self.inode).then_some(file)
+    }
+
+    pub fn offset_of(&self, record: &[u8]) -> u64 {
+        (record.as_ptr() as usize - self.map.as_ptr() as usize) as u64
+    }
+}
