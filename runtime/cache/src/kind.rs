@@ -26,6 +26,7 @@ kinds! {
     // Classes.
 
     // Call sites.
+    SiteClass = "classes of call sites",
 
     // The compiler.
 

@@ -144,7 +144,11 @@ fn define_for_lookup(
     let (bytes, location) = (bytes_of(thread, array, offset, length)?, lookup.to_string());
     let source = Source { name: None, location: Some(&location), protection_domain, hidden };
     let class = define(thread, loader, name, bytes, source)?;
-    if initialize { class.initialize(thread) } else { class.link(thread) }.map(|()| class)
+    if initialize { class.initialize(thread) } else { class.link(thread) }?;
+    if initialize && flags & (HIDDEN | NESTMATE | STRONG) == HIDDEN | NESTMATE | STRONG {
+        tubruk_vm::resolve::note_spun_class(class);
+    }
+    Ok(class)
 }
 
 fn find_boot_class(thread: &mut Thread, name: Option<Handle>) -> Result<Option<ClassRef>> {

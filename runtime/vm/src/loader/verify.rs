@@ -15,7 +15,8 @@ pub(super) fn is_wanted(loader: &Loader) -> bool {
 }
 
 pub(crate) fn verify(thread: &mut Thread, class: ClassRef) -> Result<()> {
-    if !is_wanted(class.loader) {
+    // Only the VM and the class library can define such a hidden class.
+    if !is_wanted(class.loader) || class.is_hidden && class.is_privileged {
         return Ok(());
     }
     tubruk_classfile::verify(class.file(), &mut Loaded { thread, class }).or_else(|failure| match failure {

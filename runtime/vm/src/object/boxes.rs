@@ -3,7 +3,7 @@
 use tubruk_classfile::Kind;
 
 use crate::known::KnownClass;
-use crate::{Class, FieldRef, Handle, Result, Thread, Value};
+use crate::{Class, ClassRef, FieldRef, Handle, Result, Thread, Value};
 
 /// In the order of [`Kind::PRIMITIVES`].
 static WRAPPERS: [KnownClass; 8] = [
@@ -19,6 +19,11 @@ static WRAPPERS: [KnownClass; 8] = [
 
 fn value_field(wrapper: &Class) -> FieldRef {
     wrapper.fields.iter().find(|field| !field.is_static()).expect("a wrapper has a value")
+}
+
+/// The wrapper class of a primitive type.
+pub(crate) fn class_for(thread: &mut Thread, kind: Kind) -> Result<ClassRef> {
+    WRAPPERS[kind as usize].get(thread)
 }
 
 /// A new wrapper for a primitive. A reference is returned as it is, and `void` as null.

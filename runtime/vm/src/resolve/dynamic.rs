@@ -4,7 +4,7 @@ use tubruk_abi::object::member_name;
 use tubruk_classfile::{Constant, FieldType, HandleKind, Kind, MethodDescriptor, Mutf8};
 
 use super::cache::{Key, Outcome, failing_consistently};
-use super::{Call, access, member};
+use super::{Call, access, member, sites};
 use crate::class::Signature;
 use crate::known::{CLASS, KnownMethod, MEMBER_NAME};
 use crate::object::{allocate, boxes, string};
@@ -34,7 +34,7 @@ pub fn method_of_member_name(member: Handle) -> Option<MethodRef> {
     tubruk_abi::memory::METADATA.contains(&(word as usize)).then(|| unsafe { Method::from_word(word) })
 }
 
-fn accessible_type(thread: &mut Thread, from: ClassRef, field_type: FieldType) -> Result<ClassRef> {
+pub(super) fn accessible_type(thread: &mut Thread, from: ClassRef, field_type: FieldType) -> Result<ClassRef> {
     let class = from.loader.load_type(thread, field_type)?;
     access::check_class(thread, from, class).map(|()| class)
 }
@@ -154,9 +154,11 @@ pub fn call_site(thread: &mut Thread, caller: MethodRef, position: u32, index: u
         return errors::VERIFY
             .throw(thread, format_args!("Class {from} has a call site with the wrong kind of constant"));
     };
-    let call = failing_consistently(thread, from, key, |thread| {
+    let by_jdk = |thread: &mut Thread| {
         let arguments = bootstrap_arguments(thread, from, bootstrap, name, |it| method_type(it, from, descriptor))?;
         link(thread, from, &LINK_CALL_SITE, &arguments)
-    })?;
+    };
+    let attempt = |thread: &mut Thread| sites::link(thread, from, bootstrap, (name, descriptor), &by_jdk);
+    let call = failing_consistently(thread, from, key, attempt)?;
     Ok(from.set_outcome(key, Outcome::Call(call)).call().unwrap_or(call))
 }

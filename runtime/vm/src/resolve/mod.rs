@@ -6,12 +6,15 @@
 pub mod access;
 pub(crate) mod cache;
 mod dynamic;
+mod kept;
 pub mod member;
+mod sites;
 
 use tubruk_classfile::{Constant, InvokeKind};
 
 pub use dynamic::{call_site, method_of_member_name, method_type, resolved_call_site};
 pub(crate) use member::conflicting_defaults;
+pub use sites::note_spun_class;
 
 use crate::class::Signature;
 use crate::object::string;
