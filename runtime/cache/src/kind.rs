@@ -22,6 +22,7 @@ macro_rules! kinds {
 
 kinds! {
     // Start-up.
+    BootImage = "boot images",
 
     // Classes.
 

@@ -18,6 +18,22 @@ pub unsafe fn object_size(address: usize) -> usize {
     unsafe { Object::at(address) }.size()
 }
 
+/// Replaces each strong reference that is not null, without barriers.
+///
+/// # Safety
+/// `address` is an object with a complete header, or a copy of one, that no other thread uses.
+#[inline]
+pub unsafe fn map_references(address: usize, mut map: impl FnMut(usize) -> usize) {
+    // SAFETY: the caller's promise.
+    crate::width::with_width!(W => unsafe {
+        Object::at(address).strong_slots::<W>(|run| {
+            for slot in run.step_by(W::SIZE).filter(|&slot| W::load(slot) != 0) {
+                W::store(slot, map(W::load(slot)));
+            }
+        })
+    })
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Object {
     pub address: usize,

@@ -1,10 +1,12 @@
 //! Brings the class library up, in the order that it expects.
 
+use std::num::NonZeroU32;
+
 use tubruk_vm::known::{self, KnownClass};
 use tubruk_vm::object::string;
-use tubruk_vm::{Result, Thread, errors, exec, loader, values};
+use tubruk_vm::{Result, Thread, errors, exec, loader, monitor, values};
 
-use crate::{jni, signals, threads};
+use crate::{image, jni, signals, threads};
 
 tubruk_vm::known! {
     METHOD_HANDLE_NATIVES = "java/lang/invoke/MethodHandleNatives" {}
@@ -23,9 +25,13 @@ tubruk_vm::known! {
     REFLECT_METHOD = "java/lang/reflect/Method" {}
 }
 
+/// The program's objects get the same identity hashes however many the boot has used.
+const PROGRAM_HASH_SEED: NonZeroU32 = NonZeroU32::new(0x2545_f491).unwrap();
+
 /// Returns false if the module system could not start. It has then said why.
 pub fn boot(thread: &mut Thread) -> Result<bool> {
     loader::load_first_classes(thread)?;
+    let missing_image = image::restore(thread)?;
     jni::start(thread)?;
     set_unsafe_constants(thread)?;
     initialize(thread, &[&known::STRING, &SYSTEM, &known::CLASS])?;
@@ -50,6 +56,8 @@ pub fn boot(thread: &mut Thread) -> Result<bool> {
     if PHASE_2.call(thread, values![false, false])?.int() != 0 {
         return Ok(false);
     }
+    missing_image.map(|key| image::save(thread, key)).transpose()?;
+    monitor::seed_hashes(thread, PROGRAM_HASH_SEED);
     PHASE_3.call(thread, &[]).map(|_| true)
 }
 

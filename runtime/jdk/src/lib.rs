@@ -2,6 +2,7 @@
 
 mod boot;
 mod exports;
+mod image;
 mod jni;
 mod launch;
 mod natives;

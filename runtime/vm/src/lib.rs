@@ -8,6 +8,7 @@
 //! - [`ClassRef`], [`MethodRef`] and [`FieldRef`] are valid while their class is loaded. A frame, an instance or a
 //!   local handle to the class's mirror keeps it so.
 
+pub mod archive;
 pub mod backtrace;
 pub mod cache;
 pub mod class;

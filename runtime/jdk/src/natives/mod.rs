@@ -26,6 +26,7 @@ const TABLES: &[Table] = &[
     loader::find,
     invoke::find,
     crate::signals::find,
+    crate::image::find,
     unsafe_access::find,
     reflect::find,
     stack::find,

@@ -33,11 +33,6 @@ natives! {
     "jdk/internal/util/SystemProps$Raw" {
         "vmProperties" => properties,
     }
-    "jdk/internal/misc/CDS" {
-        "getCDSConfigStatus" | "needsClassInitBarrier0" => no,
-        "getRandomSeedForDumping" => |_: &mut Thread| Ok(0i64),
-        "initializeFromArchive" => nothing,
-    }
     "jdk/internal/misc/PreviewFeatures" {
         "isPreviewEnabled" => |_: &mut Thread| Ok(vm().options.enable_preview),
     }

@@ -134,7 +134,10 @@ impl Class {
         self.find_method(Signature::of("<clinit>", "()V")).filter(|method| method.is_static())
     }
 
-    fn run_initializer(&self, thread: &mut Thread) -> Result<()> {
+    fn run_initializer(&'static self, thread: &mut Thread) -> Result<()> {
+        if crate::archive::statics::replace_initializer(thread, self) {
+            return Ok(());
+        }
         self.initializer().map_or(Ok(()), |method| method.invoke(thread, &[]).map(drop))
     }
 

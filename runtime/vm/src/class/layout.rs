@@ -14,7 +14,7 @@ const WORD: u32 = ALIGNMENT as u32;
 const CONTENDED_PADDING: u32 = 128;
 
 /// The bytes of a field or an element.
-pub(super) fn stored_size(kind: Kind) -> u32 {
+pub(crate) fn stored_size(kind: Kind) -> u32 {
     if kind == Kind::Reference { reference_size() as u32 } else { kind.byte_size() }
 }
 
@@ -84,6 +84,13 @@ fn special(name: &[u8]) -> (Option<ShapeKind>, u32) {
         b"ref/FinalReference" => (Some(ShapeKind::FinalReference), 0),
         b"ref/PhantomReference" => (Some(ShapeKind::PhantomReference), 0),
         _ => (None, 0),
+    }
+}
+
+impl Class {
+    /// The bytes after the header that this class keeps for the VM.
+    pub(crate) fn hidden_bytes(&self) -> usize {
+        if self.loader.is_boot() { special(self.name().as_bytes()).1 as usize } else { 0 }
     }
 }
 

@@ -24,6 +24,7 @@ use tubruk_classfile::{ClassFile, Kind, Mutf8, access};
 
 pub use dispatch::Selection;
 pub use field::{Field, FieldRef};
+pub(crate) use layout::stored_size;
 pub(crate) use method::Origin;
 pub use method::{Annotation, Linker, Method, MethodRef, MethodState, Signature};
 

@@ -1,5 +1,7 @@
 //! Run-time modules and packages (JVMS 5.3.6).
 
+mod saved;
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{LazyLock, OnceLock};
@@ -8,6 +10,8 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tubruk_abi::object::HEADER_SIZE;
 use tubruk_classfile::Mutf8;
+
+pub use saved::SavedModules;
 
 use super::Loader;
 use crate::{Handle, Thread, known};

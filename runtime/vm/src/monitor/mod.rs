@@ -196,6 +196,21 @@ pub fn identity_hash(thread: &mut Thread, object: Handle) -> i32 {
     }
 }
 
+/// Zero if the object has not been hashed.
+pub(crate) fn existing_hash(thread: &Thread, object: Handle) -> u32 {
+    let mark = object.mark(thread).load(Acquire);
+    match State::of(mark) {
+        State::Inflated(monitor) => monitor.hash(),
+        State::Biased => 0,
+        State::Unlocked | State::Thin => mark >> PAYLOAD_SHIFT,
+    }
+}
+
+/// Restarts the thread's sequence of identity hashes.
+pub fn seed_hashes(thread: &Thread, seed: std::num::NonZeroU32) {
+    thread.hash_seed.set(seed.get());
+}
+
 /// Never zero.
 fn next_hash(thread: &Thread) -> u32 {
     let mut state = thread.hash_seed.get();

@@ -148,6 +148,26 @@ pub fn intern(thread: &Thread, string: Handle) -> Handle {
     })
 }
 
+/// Interns young strings. Gives the address of each whose text was there already, with that of the pool's string.
+///
+/// # Safety
+/// The addresses must be those of strings.
+pub(crate) unsafe fn intern_all(thread: &mut Thread, strings: impl ExactSizeIterator<Item = usize>) -> Vec<(usize, usize)> {
+    POOL.lock().reserve(strings.len(), |entry| entry.0);
+    YOUNG_INTERNED.lock().reserve(strings.len());
+    let twin = |address| {
+        // SAFETY: the caller vouches for the address.
+        let interned = thread.scope(|thread| intern(thread, unsafe { thread.adopt_object(address) }).address());
+        (interned != address).then_some((address, interned))
+    };
+    strings.filter_map(twin).collect()
+}
+
+/// Where the interned strings are until the next collection.
+pub(crate) fn interned_addresses() -> Vec<usize> {
+    POOL.lock().iter().map(|entry| entry.1).collect()
+}
+
 pub fn intern_mutf8(thread: &mut Thread, text: &Mutf8) -> Result<Handle> {
     Contents::with_mutf8(text, |contents| {
         let found = find(thread, &POOL.lock(), contents.hash(), contents);
