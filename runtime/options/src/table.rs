@@ -122,6 +122,8 @@ const MEMORY: &[Flag] = &[
         Parse(|s, f| store(&mut s.options.memory.code_cache_size, Some(size(f)?)))),
     flag(&["-XX:MaxDirectMemorySize="], SIZE, "The limit on direct buffers",
         Parse(|s, f| size(f).map(|limit| s.set_property("sun.nio.MaxDirectMemorySize", &limit.to_string())))),
+    flag(&["-XX:AutoBoxCacheMax="], NUMBER, "The largest value for which Integer.valueOf always gives the same object",
+        Parse(|s, f| number(f, 0, i32::MAX).map(|_| s.set_property("java.lang.Integer.IntegerCache.high", f.value)))),
     flag(&["-XX:MaxRAM="], SIZE, "Size the heap as if the machine had this much memory",
         Parse(|s, f| store(&mut s.options.memory.max_ram, Some(size(f)?)))),
     flag(&["-XX:MaxRAMPercentage="], PERCENT, "The heap's share of memory without -Xmx; 25 by default",

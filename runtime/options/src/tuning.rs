@@ -16,7 +16,7 @@ pub(crate) const IGNORED_TOGGLES: &str = "AlwaysActAsServerClassMachine AlwaysPr
     UsePerfData UseShenandoahGC UseStringDeduplication UseSuperWord UseTLAB UseTransparentHugePages UseZGC \
     ZGenerational";
 
-pub(crate) const IGNORED_VALUES: &str = "AOTCache AutoBoxCacheMax CICompilerCount CompileThreshold \
+pub(crate) const IGNORED_VALUES: &str = "AOTCache CICompilerCount CompileThreshold \
     CompressedClassSpaceSize ErrorFile FreqInlineSize G1MaxNewSizePercent G1NewSizePercent \
     G1ReservePercent HeapDumpPath InitialCodeCacheSize LoopUnrollLimit MaxHeapFreeRatio MaxInlineLevel MaxInlineSize \
     MinHeapFreeRatio MinHeapSize SharedArchiveFile SoftMaxHeapSize SoftRefLRUPolicyMSPerMB StringTableSize \

@@ -45,6 +45,7 @@ pub static RULES: Rules = Rules {
         "java/security/Principal",
         "java/security/ProtectionDomain",
         "java/util/Collections$UnmodifiableMap",
+        "java/util/Collections$UnmodifiableRandomAccessList",
         "java/util/Collections$UnmodifiableSet",
         "java/util/HashMap",
         "java/util/HashMap$EntrySet",
