@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use tubruk_boot::{BootError, Jar, Jdk};
+use tubruk_boot::{BootError, Jar, Jdk, home};
 use tubruk_options::{Action, Host, Launch, Stream, Target, UsageError};
 
 struct Process;
@@ -30,7 +30,14 @@ fn main() -> ExitCode {
 
 /// Returns only if no VM is started.
 fn launch() -> Result<ExitCode, UsageError> {
-    let (options, launch) = tubruk_options::parse(env::args_os().skip(1), &mut Process)?;
+    let own_home = home::of_this_process();
+    let mut arguments = env::args_os();
+    let tool = arguments.next().filter(|_| own_home.is_some()).and_then(|name| home::Tool::named(Path::new(&name).file_name()?));
+    let arguments = match tool {
+        Some(tool) => tool.command_line(arguments),
+        None => arguments.collect(),
+    };
+    let (options, launch) = tubruk_options::parse(arguments, &mut Process)?;
     match &launch {
         // Help must work where there is no JDK.
         Launch { action: Action::Print { text, stream, status }, show_version: None, show_settings: None, .. } => {
@@ -41,7 +48,7 @@ fn launch() -> Result<ExitCode, UsageError> {
         _ => {}
     }
     tubruk_tiers::check_options(&options)?;
-    let jdk = Jdk::find(options.jdk.as_deref()).map_err(UsageError::launcher)?;
+    let jdk = Jdk::find(options.jdk.as_deref().or(own_home.as_deref())).map_err(UsageError::launcher)?;
     tubruk_jdk::run(options, launch, jdk, tubruk_tiers::start)
 }
 

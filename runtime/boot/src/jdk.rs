@@ -4,7 +4,7 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::BootError;
+use crate::{BootError, home};
 
 const SUPPORTED_FEATURE: &str = "25";
 
@@ -18,6 +18,8 @@ pub struct Jdk {
     pub home: PathBuf,
     /// As in `java.version`, such as `25.0.3`.
     pub version: String,
+    /// If `home` is a [home](crate::home) of Tubruk's, the JDK that it links to.
+    pub origin: Option<PathBuf>,
 }
 
 impl Jdk {
@@ -30,14 +32,18 @@ impl Jdk {
     }
 
     fn at(home: &Path) -> Result<Self, BootError> {
-        let not_a_jdk = || BootError::NotAJdk(home.into());
+        let origin = fs::read_link(home.join(home::ORIGIN)).ok();
+        let not_a_jdk = || match origin.clone() {
+            Some(origin) => BootError::JdkGone { home: home.into(), origin },
+            None => BootError::NotAJdk(home.into()),
+        };
         let release = fs::read_to_string(home.join("release")).map_err(|_| not_a_jdk())?;
         let quoted = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")).ok_or_else(not_a_jdk)?;
         let version = quoted.trim_matches('"').to_owned();
         if version.split(['.', '-', '+']).next() != Some(SUPPORTED_FEATURE) {
             return Err(BootError::UnsupportedJdk { home: home.into(), version });
         }
-        let jdk = Self { home: home.canonicalize().map_err(|_| not_a_jdk())?, version };
+        let jdk = Self { home: home.canonicalize().map_err(|_| not_a_jdk())?, version, origin: origin.clone() };
         if jdk.image().is_file() { Ok(jdk) } else { Err(not_a_jdk()) }
     }
 

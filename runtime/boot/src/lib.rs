@@ -4,6 +4,7 @@
 mod classes;
 mod elf;
 mod filler;
+pub mod home;
 mod image;
 mod jar;
 mod jdk;
@@ -28,6 +29,8 @@ pub enum BootError {
     NotAJdk(PathBuf),
     #[error("{} is JDK {version}, and Tubruk needs JDK 25", home.display())]
     UnsupportedJdk { home: PathBuf, version: String },
+    #[error("the JDK of {} has gone from {}: restore it, or run `tubrukctl home {0}`", home.display(), origin.display())]
+    JdkGone { home: PathBuf, origin: PathBuf },
     #[error("cannot read {}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{} is not a valid {format}", path.display())]

@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, io};
 
+use crate::format::Key;
 use crate::merge::Merge;
-use crate::{Digest, trust};
+use crate::segment::{self, Lookup, SegmentFile};
+use crate::{Digest, Kind, Report, decode, shelf, trust};
 
+pub const DEFAULT_LIMIT: u64 = 1 << 30;
 pub(crate) const JDK_SHELF: &str = "jdk";
 
 /// `$XDG_CACHE_HOME/tubruk`, or else `~/.cache/tubruk`.
@@ -51,6 +54,15 @@ impl ShelfFolder {
 
     pub fn size(&self) -> u64 {
         children(&self.path).map(|(_, metadata)| metadata.len()).sum()
+    }
+
+    /// What the last run that saved something here did.
+    pub fn report(&self) -> Option<Report> {
+        let (segments, _) = shelf::map(&self.path, self.identity()?);
+        match segments.iter().find_map(|segment| segment.find(Key::new(Kind::Report, Digest::default())))? {
+            Lookup::Found(bytes) => decode(bytes),
+            _ => None,
+        }
     }
 
     pub fn remove(&self) -> io::Result<()> {
@@ -95,8 +107,24 @@ pub(crate) fn evict(root: &Path, limit: u64) {
     }
 }
 
+/// Empties the cache. Running programs are not disturbed.
+pub fn clear(root: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(root) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        _ => fs::read_dir(root)?.try_for_each(|entry| {
+            let path = entry?.path();
+            if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
+        }),
+    }
+}
+
+fn identity_of(shelf: &Path) -> Option<Digest> {
+    segment::list(shelf).iter().find_map(|path| Some(SegmentFile::open(path)?.identity))
+}
+
 /// Rewrites a shelf as one segment.
-pub fn compact(shelf: &Path, identity: Digest) -> io::Result<()> {
+pub fn compact(shelf: &Path) -> io::Result<()> {
+    let Some(identity) = identity_of(shelf) else { return Ok(()) };
     let (effort, capacity) = (u64::MAX, u64::MAX);
-    Merge { shelf, identity, in_use: None, effort, capacity, is_thorough: true, has_read: &|_| true }.run()
+    Merge { shelf, identity, in_use: None, effort, capacity, is_thorough: true, has_read: &|_| false }.run()
 }

@@ -77,6 +77,12 @@ impl Entry {
         unsafe { std::slice::from_raw_parts(entries.as_ptr().cast(), size_of_val(entries)) }
     }
 
+    pub fn from_array(bytes: &[u8; size_of::<Entry>()]) -> Entry {
+        // SAFETY: any bytes make an entry.
+        unsafe { std::mem::transmute(*bytes) }
+    }
+
+    /// `bytes` are aligned.
     pub fn from_bytes(bytes: &[u8]) -> &[Entry] {
         // SAFETY: any bytes make an entry.
         unsafe { bytes.align_to().1 }

@@ -9,6 +9,7 @@ pub mod folder;
 mod format;
 mod identity;
 mod kind;
+mod lease;
 mod merge;
 mod report;
 mod segment;
@@ -18,7 +19,7 @@ mod trust;
 mod writer;
 
 pub use digest::Digest;
-pub use identity::identity;
+pub use identity::{seal, this_build};
 pub use kind::Kind;
 pub use report::{Outcome, Report};
 pub use shelf::{Record, Shelf, Source};

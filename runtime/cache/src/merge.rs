@@ -11,10 +11,12 @@ use rustc_hash::FxHashSet;
 
 use crate::Digest;
 use crate::format::{Entry, PREFIX_SIZE, Prefix, today};
-use crate::segment::{self, Segment};
+use crate::segment::{self, SegmentFile};
 use crate::writer::{self, Writer};
 
 const DRAFT: &str = "merging";
+/// Each takes a file descriptor from the program for a moment.
+const MOST_FILES: usize = 64;
 const DAYS_KEPT_UNREAD: u32 = 30;
 /// A segment is left alone while it is this many times as large as all newer ones together.
 const SIZE_RATIO: u64 = 2;
@@ -39,13 +41,15 @@ impl Merge<'_> {
         let lock = File::open(self.shelf)?;
         lock.try_lock()?;
         let mut segments = Vec::new();
-        for path in segment::list(self.shelf).iter().filter(|&path| Some(path.as_path()) != self.in_use) {
-            match Segment::open(path, self.identity) {
+        let files = segment::list(self.shelf);
+        for path in files.iter().filter(|&path| Some(path.as_path()) != self.in_use).take(MOST_FILES) {
+            match SegmentFile::open(path).filter(|segment| segment.identity == self.identity) {
                 Some(segment) => segments.push(segment),
+                None if writer::is_being_written(path) => {}
                 None => _ = fs::remove_file(path),
             }
         }
-        let is_overfull = segments.iter().map(Segment::size).sum::<u64>() > self.capacity;
+        let is_overfull = segments.iter().map(SegmentFile::size).sum::<u64>() > self.capacity;
         let count = self.worth_merging(&segments, is_overfull);
         let is_whole = count == segments.len();
         if count == 0 || count == 1 && !(is_whole && (is_overfull || self.is_thorough)) {
@@ -61,9 +65,9 @@ impl Merge<'_> {
     }
 
     /// How many of the newest segments.
-    fn worth_merging(&self, segments: &[Segment], is_overfull: bool) -> usize {
+    fn worth_merging(&self, segments: &[SegmentFile], is_overfull: bool) -> usize {
         let (mut count, mut newer) = (0, 0);
-        for (index, size) in segments.iter().map(Segment::size).enumerate() {
+        for (index, size) in segments.iter().map(SegmentFile::size).enumerate() {
             if newer + size > self.effort {
                 break;
             }
@@ -76,12 +80,12 @@ impl Merge<'_> {
     }
 
     /// Keeps the order in which records were written, since they are read in much the same order.
-    fn copy(&self, segments: &[Segment], draft: &Path, room: u64) -> io::Result<()> {
+    fn copy(&self, segments: &[SegmentFile], draft: &Path, room: u64) -> io::Result<()> {
         let mut writer = Writer::create(draft.to_owned(), self.identity, u64::MAX)?;
         let mut seen = FxHashSet::default();
         let mut live: Vec<(usize, Entry)> = Vec::new();
         for (age, segment) in segments.iter().enumerate() {
-            live.extend(segment.entries().filter(|entry| seen.insert(entry.hash)).map(|&entry| (age, entry)));
+            live.extend(segment.read_entries()?.into_iter().filter(|it| seen.insert(it.hash)).map(|it| (age, it)));
         }
         // Where room is short, what this process has read stays, and then the newest.
         live.sort_by_cached_key(|(age, entry)| (!(self.has_read)(entry.hash), *age, !entry.offset));
@@ -100,12 +104,12 @@ impl Merge<'_> {
     /// Reads the file, since pages that are touched through a mapping count as the process's memory.
     fn copy_from<'a>(
         &self,
-        segment: &Segment,
+        segment: &SegmentFile,
         entries: impl Iterator<Item = &'a Entry>,
         writer: &mut Writer,
     ) -> io::Result<()> {
         const WINDOW: usize = 64 << 10;
-        let (file, size, today) = (segment.reopen().ok_or(io::ErrorKind::NotFound)?, segment.size() as usize, today());
+        let (file, size, today) = (&segment.file, segment.size() as usize, today());
         let (mut window, mut start) = (Vec::new(), 0);
         for entry in entries {
             if entry.is_removal() {

@@ -1,28 +1,39 @@
 //! Reads a segment file, which is mapped.
 
 use std::fs::{self, File, OpenOptions};
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use memmap2::{Mmap, MmapOptions};
+use memmap2::MmapOptions;
 
 use crate::format::{Entry, HEADER_SIZE, Header, Key, Prefix};
-use crate::{Digest, trust};
+use crate::{Digest, lease, trust};
 
 pub(crate) const EXTENSION: &str = "records";
 
+/// A segment that is open and has a valid header.
+pub(crate) struct SegmentFile {
+    pub path: PathBuf,
+    pub file: File,
+    pub identity: Digest,
+    inode: u64,
+    /// Where the indexes lie, newest first. There is at least one.
+    indexes: Vec<Range<usize>>,
+}
+
 pub(crate) struct Segment {
     pub path: PathBuf,
-    map: Mmap,
+    map: &'static [u8],
     inode: u64,
     /// Newest first.
     indexes: Vec<Index>,
 }
 
 struct Index {
-    bytes: std::ops::Range<usize>,
+    bytes: Range<usize>,
     /// A bit for each entry, set when this process reads its record.
     read: Box<[AtomicU64]>,
 }
@@ -46,42 +57,58 @@ pub(crate) fn open_plain(path: &Path, options: &mut OpenOptions) -> std::io::Res
     options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
 }
 
-impl Segment {
-    pub fn open(path: &Path, identity: Digest) -> Option<Segment> {
+impl SegmentFile {
+    pub fn open(path: &Path) -> Option<SegmentFile> {
         let file = open_plain(path, File::options().read(true)).ok()?;
         let mut header = [0; HEADER_SIZE];
         file.read_exact_at(&mut header, 0).ok()?;
-        let header = Header::parse(&header).filter(|header| header.identity == identity)?;
+        let Header { identity, indexes } = Header::parse(&header)?;
         // The size is taken after the header, as the file may be growing.
         let metadata = file.metadata().ok().filter(|it| it.is_file() && trust::is_trusted(it))?;
-        let indexes = header.indexes.iter().rev().map(|&(offset, count)| {
-            let bytes = offset as usize..offset as usize + count as usize * size_of::<Entry>();
-            let read = (0..count.div_ceil(64)).map(|_| AtomicU64::new(0));
-            (bytes.end as u64 <= metadata.len()).then(|| Index { bytes, read: read.collect() })
-        });
-        let indexes: Vec<_> = indexes.collect::<Option<_>>()?;
-        // SAFETY: the file is private, and its writer only appends to it and overwrites the header, which is not read
-        // through the mapping.
-        let map = unsafe { MmapOptions::new().len(indexes.first()?.bytes.end).map(&file) }.ok()?;
-        Some(Segment { path: path.to_owned(), map, inode: metadata.ino(), indexes })
+        let range = |&(offset, count)| offset as usize..offset as usize + count as usize * size_of::<Entry>();
+        let indexes: Vec<_> = indexes.iter().rev().map(range).collect();
+        let is_whole = indexes.first()?.end as u64 <= metadata.len();
+        is_whole.then(|| SegmentFile { path: path.to_owned(), file, identity, inode: metadata.ino(), indexes })
     }
 
+    pub fn size(&self) -> u64 {
+        self.indexes[0].end as u64
+    }
+
+    /// Of two entries for one key, the one that counts comes first.
+    pub fn read_entries(&self) -> std::io::Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for index in &self.indexes {
+            let mut bytes = vec![0; index.len()];
+            self.file.read_exact_at(&mut bytes, index.start as u64)?;
+            entries.extend(bytes.as_chunks().0.iter().map(Entry::from_array));
+        }
+        Ok(entries)
+    }
+
+    /// The mapping lasts as long as the process.
+    pub fn map(self) -> Option<Segment> {
+        // SAFETY: the file is private, and its writer only appends to it and overwrites the header, which is not read
+        // through the mapping.
+        let map = unsafe { MmapOptions::new().len(self.size() as usize).map(&self.file) }.ok()?;
+        let map: &[u8] = Box::leak(Box::new(map));
+        lease::protect(&self.file, map);
+        let indexes = self.indexes.into_iter().map(|bytes| {
+            let read = (0..(bytes.len() / size_of::<Entry>()).div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
+            Index { bytes, read }
+        });
+        Some(Segment { path: self.path, map, inode: self.inode, indexes: indexes.collect() })
+    }
+}
+
+impl Segment {
     pub fn size(&self) -> u64 {
         self.map.len() as u64
     }
 
-    fn entries_of(&self, index: &Index) -> &[Entry] {
-        Entry::from_bytes(self.map.get(index.bytes.clone()).unwrap_or_default())
-    }
-
-    /// Of two entries for one key, the one that counts comes first.
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.indexes.iter().flat_map(|index| self.entries_of(index))
-    }
-
     fn locate(&self, hash: u64) -> Option<(&Entry, &AtomicU64, u64)> {
         self.indexes.iter().find_map(|index| {
-            let entries = self.entries_of(index);
+            let entries = Entry::from_bytes(self.map.get(index.bytes.clone())?);
             Entry::position(entries, hash).map(|at| (&entries[at], &index.read[at / 64], 1 << (at % 64)))
         })
     }

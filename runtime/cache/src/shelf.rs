@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::format::{self, Key};
 use crate::merge::Merge;
-use crate::segment::{self, Lookup, Segment};
+use crate::segment::{self, Lookup, Segment, SegmentFile};
 use crate::writer::{self, Writer};
 use crate::{Digest, Kind, folder, trust};
 
@@ -94,7 +94,8 @@ pub(crate) fn map(folder: &Path, identity: Digest) -> (&'static [Segment], usize
     let files = segment::list(folder);
     // The oldest are the largest.
     let chosen = files.iter().skip(files.len().saturating_sub(MOST_SEGMENTS));
-    (chosen.filter_map(|path| Segment::open(path, identity)).collect::<Vec<_>>().leak(), files.len())
+    let usable = chosen.filter_map(|path| SegmentFile::open(path)).filter(|it| it.identity == identity);
+    (usable.filter_map(SegmentFile::map).collect::<Vec<_>>().leak(), files.len())
 }
 
 impl Shelf {
@@ -202,12 +203,10 @@ impl Shelf {
         if !self.is_writable() || changes.is_empty() && output.writer.is_none() {
             return;
         }
-        let mut result = self.write_to(&mut output.writer, &changes, commit);
-        if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-            // Another process has merged or evicted the segment.
-            output.earlier += output.writer.take().map_or(0, |writer| writer.size());
-            result = self.write_to(&mut output.writer, &changes, commit);
+        if let Some(lost) = output.writer.take_if(|writer| !changes.is_empty() && writer.is_lost()) {
+            output.earlier += lost.size();
         }
+        let result = self.write_to(&mut output.writer, &changes, commit);
         self.has_failed.store(result.is_err(), Relaxed);
     }
 

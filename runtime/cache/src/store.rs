@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
+use crate::identity::Modules;
 use crate::report::Notes;
 use crate::shelf::{self, Shared};
 use crate::{Digest, Kind, Outcome, Report, Shelf, encode, folder, format, trust};
@@ -18,8 +19,10 @@ const EFFORT_AT_EXIT: u64 = 1 << 20;
 const EVICTION_STEPS: u64 = 256;
 
 pub struct Config {
-    /// See [`crate::identity`].
-    pub identity: Digest,
+    /// See [`crate::this_build`].
+    pub build: Digest,
+    /// The JDK's `lib/modules`.
+    pub modules: PathBuf,
     /// The user's cache folder.
     pub root: Option<PathBuf>,
     /// The most bytes that the folder may hold.
@@ -43,14 +46,16 @@ pub struct Store {
     notes: Notes,
     /// Why folders are ignored.
     problems: Vec<String>,
+    has_other_jdk: bool,
     has_merged: AtomicBool,
     /// How many bytes this run will have added when it next measures the cache.
     next_eviction: AtomicU64,
 }
 
 impl Store {
-    pub fn open(config: Config) -> Store {
-        let Config { identity, root, limit, image, trains_image, program, explains } = config;
+    /// None if the JDK cannot be read.
+    pub fn open(config: Config) -> Option<Store> {
+        let Config { build, modules, root, limit, image, trains_image, program, explains } = config;
         let mut problems = Vec::new();
         let mut usable = |what: &str, checked: std::io::Result<PathBuf>| {
             checked.inspect_err(|error| problems.push(format!("The {what} is ignored: {error}."))).ok()
@@ -58,6 +63,12 @@ impl Store {
         let image = image.and_then(|image| usable("image", trust::check(&image)));
         let root =
             root.filter(|_| !trains_image).and_then(|root| usable("cache folder", trust::check_or_create(&root)));
+        let modules = Modules::at(&modules).ok()?;
+        let sealed_stamp = |folder: &Option<PathBuf>| modules.sealed_stamp(folder.as_ref()?, root.as_deref());
+        let image_stamp = sealed_stamp(&image);
+        let has_other_jdk = image.is_some() && image_stamp.is_none();
+        let stamp = image_stamp.or_else(|| sealed_stamp(&root)).unwrap_or(modules.stamp);
+        let identity = Digest::of_parts([&build.0[..], &stamp.0]);
         let fallback = image.as_ref().filter(|_| !trains_image).map(|image| shelf::map(image, identity).0);
         if fallback.is_some_and(<[_]>::is_empty) {
             problems.push("The image is ignored: it is damaged, or is for another JDK or build of Tubruk.".into());
@@ -75,7 +86,13 @@ impl Store {
         // Runs that write little take turns at measuring, by chance.
         let next_eviction = AtomicU64::new(format::now().as_micros() as u64 % (limit / EVICTION_STEPS).max(1));
         let (notes, has_merged) = (Notes::new(explains), AtomicBool::new(false));
-        Store { shared, jdk, program, root, limit, notes, problems, has_merged, next_eviction }
+        let has_other_jdk = has_other_jdk && image_segments.is_empty();
+        Some(Store { shared, jdk, program, root, limit, notes, problems, has_other_jdk, has_merged, next_eviction })
+    }
+
+    /// Whether the JDK is no longer the one that the image was made for.
+    pub fn is_image_outdated(&self) -> bool {
+        self.has_other_jdk
     }
 
     /// What depends on the JDK and the VM alone. All programs share it.

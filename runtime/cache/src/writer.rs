@@ -1,10 +1,10 @@
 //! Writes a segment file. Nothing is synchronised with the disk: what a power cut damages fails its checksum.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::mem;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::Digest;
@@ -18,8 +18,9 @@ const INDEX_RATIO: usize = 4;
 
 pub(crate) struct Writer {
     path: PathBuf,
-    /// Closed between saves, so that the program does not see it, and its deletion is noticed.
-    file: Option<File>,
+    /// Locked for as long as it may grow.
+    file: File,
+    inode: u64,
     buffer: Vec<u8>,
     /// Where the buffer belongs in the file.
     written: u64,
@@ -39,9 +40,14 @@ pub(crate) fn rank_of(segment: &Path) -> Option<u64> {
     u64::from_str_radix(segment.file_name()?.to_str()?.get(..16)?, 16).ok()
 }
 
+pub(crate) fn is_being_written(segment: &Path) -> bool {
+    let file = segment::open_plain(segment, File::options().read(true));
+    file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
 /// How large a file may grow: it leaves the program half of the free space, and a process is killed for passing its
 /// limit on the size of files.
-fn room_for(file: &File) -> u64 {
+pub(crate) fn room_for(file: &File) -> u64 {
     // SAFETY: all zeros is valid for both structures, which the calls fill.
     unsafe {
         let (mut limit, mut disk): (libc::rlimit, libc::statvfs) = mem::zeroed();
@@ -59,10 +65,12 @@ fn page_size() -> u64 {
 impl Writer {
     pub fn create(path: PathBuf, identity: Digest, capacity: u64) -> io::Result<Writer> {
         let file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
+        let _ = file.try_lock();
         Ok(Writer {
             path,
             capacity: capacity.min(room_for(&file)).min(u32::MAX.into()),
-            file: Some(file),
+            inode: file.metadata()?.ino(),
+            file,
             buffer: Vec::new(),
             written: HEADER_SIZE as u64,
             header: Header { identity, indexes: Vec::new() },
@@ -77,6 +85,12 @@ impl Writer {
 
     pub fn size(&self) -> u64 {
         self.written + self.buffer.len() as u64
+    }
+
+    /// Whether another process has merged, evicted or truncated the file.
+    pub fn is_lost(&self) -> bool {
+        let is_whole = |length| length >= self.written || self.written == HEADER_SIZE as u64;
+        !self.file.metadata().is_ok_and(|it| it.ino() == self.inode && it.nlink() != 0 && is_whole(it.len()))
     }
 
     /// A record that would leave no room for the index is dropped.
@@ -128,7 +142,7 @@ impl Writer {
         self.header.indexes.push((offset as u32, index.len() as u32));
         self.indexes.push(index);
         self.write_at(&self.header.to_bytes(), 0)?;
-        (self.file, self.buffer) = (None, Vec::new());
+        self.buffer = Vec::new();
         Ok(())
     }
 
@@ -154,14 +168,10 @@ impl Writer {
         Ok(())
     }
 
-    fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()> {
+    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
         if offset + bytes.len() as u64 > self.capacity {
             return Err(ErrorKind::StorageFull.into());
         }
-        let file = match &mut self.file {
-            Some(file) => file,
-            closed => closed.insert(segment::open_plain(&self.path, File::options().write(true))?),
-        };
-        file.write_all_at(bytes, offset)
+        self.file.write_all_at(bytes, offset)
     }
 }

@@ -50,7 +50,7 @@ pub fn parse(
     let words = expand::expand(arguments.into_iter().map(text), host)?;
     let (flags, launch) = command::split(words, host)?;
     let mut options = settings::apply(flags, host)?;
-    options.cache.program = cache::program_name(&launch);
+    options.cache.complete(&launch, host)?;
     Ok((options, launch))
 }
 

@@ -253,9 +253,11 @@ const CACHE: &[Flag] = &[
     flag(&["--no-cache"], Switch, "Neither read nor write the cache",
         Set(|s, _| s.options.cache.is_enabled = false)),
     flag(&["--cache-size="], SIZE, "The most that the cache folder may hold; 1g by default",
-        Parse(|s, f| store(&mut s.options.cache.limit, size(f)?))),
+        Parse(|s, f| store(&mut s.options.cache.limit, Some(size(f)?)))),
     flag(&["--explain-cache"], Switch, "At exit, print on standard error what was used, saved and rejected",
         Set(|s, _| s.options.cache.explains = true)),
+    flag(&["--train-image"], Switch, "Save to the home's image in place of the cache, as tubrukctl home does",
+        Set(|s, _| s.options.cache.trains_image = true)),
 ];
 
 #[rustfmt::skip]

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tubruk_boot::Jdk;
+use tubruk_boot::{Jdk, home};
 use tubruk_cache::{Config, Store, folder};
 pub use tubruk_cache::{Digest, Kind, Outcome, Record, Shelf, Source, decode, encode};
 use tubruk_options::{Options, Stream};
@@ -38,14 +38,20 @@ impl Cache {
     pub(crate) fn open(options: &Options, jdk: &Jdk) -> Option<Cache> {
         let options = Some(&options.cache).filter(|options| options.is_enabled)?;
         let store = Store::open(Config {
-            identity: tubruk_cache::identity(&jdk.image())?,
+            build: tubruk_cache::this_build()?,
+            modules: jdk.image(),
             root: folder::of_user(),
-            limit: options.limit as u64,
-            image: None,
-            trains_image: false,
+            limit: options.limit.map_or(folder::DEFAULT_LIMIT, |limit| limit as u64),
+            image: jdk.origin.is_some().then(|| jdk.home.join(home::IMAGE)),
+            trains_image: options.trains_image,
             program: options.program.clone(),
             explains: options.explains,
-        });
+        })?;
+        if store.is_image_outdated() && !options.trains_image {
+            let home = jdk.home.display();
+            Stream::Stderr.print(&format!("Warning: the JDK of {home} has changed, so programs start slowly: run `tubrukctl home {home}`
+"));
+        }
         Some(Cache { store, hooks: Mutex::default(), is_closed: Mutex::new(false) })
     }
 
