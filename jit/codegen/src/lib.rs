@@ -54,6 +54,12 @@ pub struct Compiled {
     pub listing: Option<String>,
 }
 
+/// Names the features of this processor that code for the host may use.
+pub fn host_features() -> String {
+    let isa = Backend::for_host().map(|backend| backend.isa.isa_flags());
+    isa.iter().flatten().map(ToString::to_string).collect()
+}
+
 /// A compiler for one processor. It keeps its working memory from one method to the next.
 pub struct Backend {
     pub wants_listing: bool,

@@ -1,6 +1,6 @@
 //! All that the compiler may ask of the VM.
 //!
-//! An oracle never loads a class or runs Java code: it answers `None` for what is not resolved yet. An answer stays
+//! An oracle does nothing that the program could see: it answers `None` for what is not resolved yet. An answer stays
 //! true unless its comment names an [`Assumption`], which the compiler records if it relies on the answer.
 
 use crate::probe::Contexts;
@@ -14,6 +14,7 @@ pub trait Oracle<'a>: Observer + Contexts {
 
     fn method(&mut self, method: MethodId) -> MethodInfo<'a>;
     fn class(&mut self, class: ClassId) -> ClassInfo;
+    fn is_initialized(&mut self, class: ClassId) -> bool;
     fn is_subtype(&mut self, class: ClassId, target: ClassId) -> bool;
     /// The class that this name already has in the loader of `context`.
     fn find_class(&mut self, context: ClassId, name: &'a Mutf8) -> Option<ClassId>;
@@ -46,8 +47,8 @@ pub trait Oracle<'a>: Observer + Contexts {
     /// The class that a `java.lang.Class` stands for.
     fn mirrored(&mut self, object: ObjectId) -> Option<ClassId>;
     fn class_of(&mut self, object: ObjectId) -> ClassId;
-    /// What the object holds now at an offset that lies within it.
-    fn read(&mut self, object: ObjectId, offset: u32, kind: Kind) -> Constant;
+    /// What the object holds now at an offset that lies within it. `None` if the code must load that itself.
+    fn read(&mut self, object: ObjectId, offset: u32, kind: Kind, reading: Reading) -> Option<Constant>;
     /// What `invokeBasic` runs on a method handle.
     fn handle_entry(&mut self, handle: ObjectId) -> Option<MethodId>;
     /// The fields that lead from a method handle to the `MemberName` of that method.
@@ -115,7 +116,6 @@ pub struct ClassInfo {
     /// It can have no other subtype.
     pub is_final: bool,
     pub is_hidden: bool,
-    pub is_initialized: bool,
     pub has_finalizer: bool,
     /// The offset of the word that equals this class in exactly its subtypes.
     pub display_offset: Option<u32>,
@@ -148,6 +148,18 @@ pub enum Constancy {
     ConstantAndStable,
     /// It is constant while [`Assumption::CallSiteTarget`] holds.
     CallSiteTarget,
+}
+
+/// What the compiler takes a value in the heap for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Final,
+    /// Final unless it is zero, which is not given.
+    Stable,
+    /// Final, and a setting of the VM rather than the program's data.
+    Setting,
+    /// It may change, and only steers a speculation.
+    Hint,
 }
 
 /// A resolved call site.

@@ -11,6 +11,10 @@ entity_impl!(ClassId, "class");
 pub struct MethodId(u32);
 entity_impl!(MethodId, "method");
 
+impl MethodId {
+    pub const FIRST: MethodId = MethodId(0);
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectId(u32);
 entity_impl!(ObjectId, "object");

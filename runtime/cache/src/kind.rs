@@ -30,6 +30,12 @@ kinds! {
     SiteClass = "classes of call sites",
 
     // The compiler.
+    Code = "compiled methods",
+    /// The versions of one class's methods.
+    CodeList = "lists of compiled methods",
+    Profile = "profiles",
+    /// Says that a call has had several targets.
+    Override = "overrides",
 
     // The cache itself.
     Report = "reports",

@@ -29,7 +29,7 @@ pub use class::{BootstrapMethod, ClassFile, EnclosingMethod, InnerClass, RecordC
 pub use code::{Code, Handler, LocalVariable};
 pub use descriptor::{FieldType, Kind, MethodDescriptor, Parameters};
 pub use error::{ParseError, ParseErrorKind};
-pub use flow::{BitSet, Block, Blocks, Liveness, ReferenceMap, References};
+pub use flow::{BitSet, Block, Blocks, Liveness, ReferenceMap, References, self_evident_statics};
 pub use member::{Field, Method, Parameter};
 pub use null_pointer::null_pointer_message;
 pub use parse::ParseOptions;

@@ -1,6 +1,8 @@
 //! A compiled method as plain data. Classes, methods and objects are indexes into [`Symbols`](crate::Symbols).
 
-#[derive(Clone, Debug, Default)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Image {
     /// The entry is the first byte.
     pub bytes: Vec<u8>,
@@ -8,7 +10,7 @@ pub struct Image {
     pub metadata: Metadata,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Relocation {
     pub offset: u32,
     pub kind: RelocationKind,
@@ -16,7 +18,7 @@ pub struct Relocation {
     pub addend: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RelocationKind {
     /// The 64-bit address. An object is always named this way.
     Absolute,
@@ -28,7 +30,7 @@ pub enum RelocationKind {
     Low12,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Target {
     Class(u16),
     Method(u16),
@@ -40,7 +42,7 @@ pub enum Target {
     Counters,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Metadata {
     /// The loop header at which on-stack replacement enters this code.
     pub loop_entry: Option<u32>,
@@ -62,7 +64,7 @@ pub struct Metadata {
 }
 
 /// A callee-saved register that the prologue stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SavedRegister {
     /// The hardware's number for it.
     pub encoding: u8,
@@ -72,7 +74,7 @@ pub struct SavedRegister {
 }
 
 /// A call or a trap instruction, at which the frame can be walked.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SiteRecord {
     /// For a trap instruction, one byte past its start.
     pub return_offset: u32,
@@ -85,7 +87,7 @@ pub struct SiteRecord {
     pub kind: SiteKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SiteKind {
     /// A call of Java code or `runtime_call`: the outcome is in the return registers.
     Call,
@@ -98,7 +100,7 @@ pub enum SiteKind {
 }
 
 /// One method's part of a frame state.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct FrameRecord {
     pub method: u16,
     pub resume: Resume,
@@ -114,7 +116,7 @@ impl FrameRecord {
 }
 
 /// How a rebuilt frame goes on. In both cases a pending exception is dispatched at its position instead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Resume {
     /// Run the instruction, and drop the result of the site's call.
     Reexecute,
@@ -122,7 +124,7 @@ pub enum Resume {
     AfterCall,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SlotRecord {
     /// The slot of the interpreter's frame.
     pub slot: u16,
@@ -134,7 +136,7 @@ impl SlotRecord {
     pub const ELIDED_LOCK: u16 = u16::MAX;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Source {
     Home32(u16),
     Home64(u16),
@@ -149,7 +151,7 @@ pub enum Source {
 }
 
 /// An object that the code never allocated, and that a deoptimisation must.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VirtualRecord {
     /// The records of one site with the same identity are one object. The first that is met has its fields.
     pub identity: u32,
@@ -164,7 +166,7 @@ pub struct VirtualRecord {
     pub fields: Box<[FieldRecord]>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct FieldRecord {
     pub offset: u16,
     /// In bytes.
@@ -173,7 +175,7 @@ pub struct FieldRecord {
 }
 
 /// A speculation and the instruction that it is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Trap {
     /// The compiler's `Reason`.
     pub reason: u8,

@@ -84,6 +84,11 @@ impl Profile<'_> {
         self.sites.binary_search_by_key(&position, |site| site.position).ok().map(|index| self.sites[index])
     }
 
+    /// Those of the instructions that may have a profile, in order.
+    pub fn positions(&self) -> impl Iterator<Item = u32> {
+        self.sites.chunk_by(|one, other| one.position == other.position).map(|sites| sites[0].position)
+    }
+
     fn read<T: Copy>(&self, offset: u32) -> T {
         // SAFETY: callers name the operation's layout, which is all integers, so any mix of writes is valid.
         unsafe { self.code.operation::<T>(offset).read_volatile() }

@@ -62,6 +62,11 @@ pub fn find(class: &[u8], name: &[u8], descriptor: &[u8], is_static: bool) -> Op
     Some(Kernel { call: row.call(number as u16), row })
 }
 
+/// Two processors of one level have the same kernels.
+pub fn level() -> impl std::fmt::Debug {
+    Cpu::current()
+}
+
 /// The VM's test that one class word is a subtype of another.
 pub type SubtypeTest = extern "C" fn(class: u32, target: u32) -> u32;
 

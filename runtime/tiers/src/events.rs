@@ -81,7 +81,16 @@ fn log_request(id: u32, Request { method, loop_entry, tier }: Request, event: fm
 pub fn compiled(request: Request, code: &Code, time: Duration) {
     let milliseconds = time.as_secs_f64() * 1e3;
     log_request(code.id(), request, format_args!("compiled to {} bytes in {milliseconds:.3} ms", code.size()));
-    name_for_perf(code.entry(), code.size(), &format_args!("{} [{}]", Name(request.method), code.tier()));
+    name_code(request.method, code);
+}
+
+pub fn cached(method: MethodRef, code: &Code) {
+    log(code.id(), method, code.loop_entry(), code.tier(), format_args!("cached, {} bytes", code.size()));
+    name_code(method, code);
+}
+
+fn name_code(method: MethodRef, code: &Code) {
+    name_for_perf(code.entry(), code.size(), &format_args!("{} [{}]", Name(method), code.tier()));
 }
 
 pub fn name_for_perf(start: usize, size: usize, name: &dyn Display) {

@@ -4,6 +4,7 @@
 //! A background thread takes the hottest and runs the [`pipeline`], whose optimiser sees the VM through the [`oracle`].
 //! With the queue empty, it takes what [`promotion`] has chosen for the upper tiers by [`sampling`]. Those go by what
 //! [`rounds`] of probing have counted in each of a method's [`contexts`], and by where the samples found [`dispatches`].
+//! Code and profiles are [`stored`] for later runs.
 
 mod contexts;
 mod dispatches;
@@ -15,6 +16,7 @@ mod promotion;
 mod queue;
 mod rounds;
 mod sampling;
+mod stored;
 mod timetable;
 
 use tubruk_ir::OPTIONAL_PASSES;
@@ -34,5 +36,6 @@ pub fn check_options(options: &Options) -> Result<(), UsageError> {
 pub fn start(vm: &'static Vm) {
     if vm.options.mode != Mode::Interpret {
         vm.compiler.get_or_init(|| Box::new(policy::Policy));
+        stored::open();
     }
 }

@@ -14,13 +14,33 @@ use tubruk_vm::{Thread, vm};
 
 use crate::contexts::{self, Probes};
 use crate::events::Title;
-use crate::oracle::{self, VmOracle, Watch};
+use crate::oracle::{self, Findings, Storing, VmOracle, Watch};
 use crate::queue::Request;
-use crate::{events, policy, promotion, rounds, sampling};
+use crate::{events, policy, promotion, rounds, sampling, stored};
 
 static COMPILATIONS: AtomicU32 = AtomicU32::new(0);
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
-static ROUTINES: OnceLock<Result<Vec<usize>, tubruk_codegen::Error>> = OnceLock::new();
+static ROUTINES: OnceLock<Option<Vec<usize>>> = OnceLock::new();
+
+/// After this many milliseconds of running, the best code for this run matters more than code for the next.
+const SELFISH_AFTER: f64 = 2500.0;
+
+pub fn next_number() -> u32 {
+    COMPILATIONS.fetch_add(1, Relaxed) + 1
+}
+
+/// The addresses of the routines that compiled methods share. `None` if the code cache has no room for them.
+pub fn routines() -> Option<&'static [usize]> {
+    ROUTINES.get_or_init(|| install_routines().ok()).as_deref()
+}
+
+fn storing(plan: Plan) -> Storing {
+    match stored::shelf().filter(|shelf| shelf.is_writable()) {
+        None => Storing::Never,
+        Some(_) if plan.tier != Tier::First && sampling::running_time() > SELFISH_AFTER => Storing::IfPossible,
+        Some(_) => Storing::Always,
+    }
+}
 
 pub fn total_time() -> Duration {
     Duration::from_nanos(NANOSECONDS.load(Relaxed))
@@ -39,16 +59,12 @@ impl Pipeline {
     /// A method that cannot be compiled stays interpreted. Makes local handles.
     pub fn run(&mut self, thread: &mut Thread, request: Request) {
         // A request may have raced with the end of the last one.
-        let exists = match request.loop_entry {
-            Some(bci) => compiled::loop_code(thread, request.method, bci).is_some(),
-            None => policy::is_compiled(request.method),
-        };
-        if exists && request.tier == Tier::First {
+        if request.tier == Tier::First && compiled::code_for(thread, request.method, request.loop_entry).is_some() {
             return;
         }
         let plan = crate::timetable::adjust(promotion::plan(request));
         let request = Request { tier: plan.tier, ..request };
-        let (id, start) = (COMPILATIONS.fetch_add(1, Relaxed) + 1, Instant::now());
+        let (id, start) = (next_number(), Instant::now());
         events::set_in_progress(Some(Title { id, request }));
         if let Err(error) = self.compile(thread, request, plan, id, start) {
             events::failed(id, request, &error);
@@ -71,18 +87,25 @@ impl Pipeline {
         start: Instant,
     ) -> Result<(), Box<dyn Error>> {
         let backend = self.backend.as_mut().map_err(|error| error.to_string())?;
-        let routines = ROUTINES.get_or_init(|| install_routines(backend)).as_ref()?;
-        let mut oracle = VmOracle::new(thread, Watch::new(id, request), plan);
+        let routines = routines().ok_or("there is no room for the shared routines")?;
+        stored::catch_up(thread);
+        let mut oracle = VmOracle::new(thread, Watch::new(id, request), plan, storing(plan));
         let method = oracle.method_id(request.method);
         let graph =
             tubruk_ir::compile(&mut oracle, method, request.loop_entry).map_err(|bailout| bailout.to_string())?;
-        let (known, steps) = oracle.finish();
+        let Findings { symbols: mut known, steps, facts } = oracle.finish();
         let (request, probes) = (Request { tier: graph.tier, ..request }, graph.probes.clone());
         let counters: Arc<[_]> = (0..probes.last().map_or(0, |last| last.end())).map(|_| AtomicU32::new(0)).collect();
         backend.wants_listing = vm().options.compiler.print_assembly.contains(oracle::name(request.method));
         let compiled = thread.blocking(move || backend.compile(&graph))?;
         if let Some(listing) = &compiled.listing {
             events::report(Title { id, request }, format_args!("machine code"), &known.spell_out(listing));
+        }
+        let facts = facts.filter(|_| request.tier != Tier::Probing);
+        let version = facts.and_then(|facts| stored::store(thread, request, &mut known, facts, &compiled));
+        // Stored code may have come meanwhile.
+        if compiled::code_for(thread, request.method, request.loop_entry).is_some_and(|_| request.tier == Tier::First) {
+            return Ok(());
         }
         let bindings = Bindings {
             classes: compiled.classes.iter().map(|&class| known.classes[class]).collect(),
@@ -95,6 +118,7 @@ impl Pipeline {
         match compiled::install(thread, id, compiled.image, bindings) {
             Ok(code) => {
                 promotion::installed(request.method, &code);
+                version.inspect(|&version| stored::installed(request.method, &code, version));
                 if !probes.is_empty() {
                     let probes = Probes { counters, probes, steps, started: sampling::running_time() };
                     rounds::start(request, &probes);
@@ -110,8 +134,8 @@ impl Pipeline {
     }
 }
 
-fn install_routines(backend: &mut Backend) -> Result<Vec<usize>, tubruk_codegen::Error> {
-    let routines = backend.install_routines(tubruk_interpreter::stubs::interpreter_entry())?;
+fn install_routines() -> Result<Vec<usize>, tubruk_codegen::Error> {
+    let routines = Backend::for_host()?.install_routines(tubruk_interpreter::stubs::interpreter_entry())?;
     routines.iter().for_each(|(name, place)| events::name_for_perf(place.start, place.len(), name));
     Ok(routines.into_iter().map(|(_, place)| place.start).collect())
 }

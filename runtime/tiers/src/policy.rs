@@ -9,10 +9,10 @@ use tubruk_ir::Reason;
 use tubruk_ir::probe::Tier;
 use tubruk_options::Mode;
 use tubruk_vm::compiled::{self, Cause, Compiler};
-use tubruk_vm::{Method, MethodRef, Thread, vm};
+use tubruk_vm::{ClassRef, Method, MethodRef, Thread, vm};
 
 use crate::queue::{self, Request};
-use crate::{events, pipeline, promotion, timetable};
+use crate::{events, pipeline, promotion, stored, timetable};
 
 /// The calls and back edges in one budget. A prime, so that budgets do not keep ending at one place in a loop nest.
 const BUDGET: i32 = 61;
@@ -97,29 +97,52 @@ fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
     queue::submit(thread, request, options.batch || options.mode == Mode::CompileAll);
 }
 
+/// Installs stored code, if there is any that can run. A check that fails is repeated ever less often.
+fn take_stored(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) -> bool {
+    stored::begin(thread);
+    let budgets = method.state().compiled.budgets.load(Relaxed);
+    let is_due = budgets.is_power_of_two() || budgets % HOT == HOT - REPROFILE + 1;
+    is_due && stored::has_code(thread, method) && stored::supply(thread, method, loop_entry, true)
+}
+
 impl Compiler for Policy {
+    fn class_defined(&self, class: ClassRef) {
+        stored::class_defined(class);
+    }
+
+    fn class_initialized(&self, class: ClassRef) {
+        stored::class_initialized(class);
+    }
+
     fn first_call(&self, thread: &mut Thread, method: MethodRef) {
         method.head.budget.store(budget(), Relaxed);
         method.state().compiled.first_call_time.store(milliseconds(), Relaxed);
         // Compiled callers do the work of `Object.<init>` themselves.
         if !crate::oracle::is_all_bytecode(method) {
             refuse(method);
-        } else if is_eager(method) {
+        } else if !(stored::has_code(thread, method) && stored::supply(thread, method, None, false)) && is_eager(method)
+        {
             request(thread, method, None);
         }
     }
 
     fn hot_method(&self, thread: &mut Thread, method: MethodRef) {
         timetable::advance(thread);
-        if refill(method) && !is_compiled(method) {
+        let is_hot = refill(method);
+        if !is_compiled(method) && !take_stored(thread, method, None) && is_hot {
             request(thread, method, None);
         }
     }
 
     fn hot_loop(&self, thread: &mut Thread, method: MethodRef, bci: u32) -> Option<usize> {
         timetable::advance(thread);
-        if !refill(method) {
-            return None;
+        let is_hot = refill(method);
+        if !is_compiled(method) {
+            take_stored(thread, method, None);
+        }
+        if take_stored(thread, method, Some(bci)) || !is_hot {
+            let has_stored_code = method.state().compiled.has_stored_code.load(Relaxed);
+            return has_stored_code.then(|| compiled::loop_code(thread, method, bci))?;
         }
         // Most loops end soon, and the method's next call does the rest.
         if !is_compiled(method) {
@@ -145,11 +168,16 @@ impl Compiler for Policy {
         !in_loop && failures as usize <= code.size() / BYTES_PER_FAILURE
     }
 
+    fn replaced(&self, code: &Code) {
+        stored::replaced(code);
+    }
+
     fn discarded(&self, code: &Code, cause: Cause) {
         events::discarded(code, cause);
         promotion::discarded(code, cause);
         // SAFETY: code is discarded before its method is unloaded.
         let method = unsafe { Method::from_word(code.method()) };
+        stored::discarded(method, code, cause);
         let state = &method.state().compiled;
         state.budgets.store(HOT - REPROFILE, Relaxed);
         state.loop_budgets.store(0, Relaxed);
@@ -163,6 +191,7 @@ impl Compiler for Policy {
         queue::retain(|method| !method.holder().domain.is_dead());
         promotion::forget_unloaded();
         timetable::forget_unloaded();
+        stored::forget_unloaded();
     }
 
     fn total_time(&self) -> Duration {

@@ -32,6 +32,8 @@ const BYTES_PER_CREDIT: f32 = 500.0;
 const GROWTH: usize = 20;
 /// The credit after which peak code is probed again, in case the program has changed its ways. It doubles with each round.
 const WORTH_REVIEWING: f32 = 500.0;
+/// Peak code from the cache needs this much more.
+const STORED_GRACE: f32 = 1000.0;
 /// The runs that show a method's habits.
 const REPEATED: u32 = 3;
 /// Each round can uncover one more level of calls whose receivers depend on the context.
@@ -171,6 +173,11 @@ pub fn installed(method: MethodRef, code: &Code) {
     } else if code.loop_entry().is_none() {
         method.state().compiled.first_size.store(code.size() as u32, Relaxed);
     }
+}
+
+/// The method's peak code has been through its rounds in an earlier run.
+pub fn postpone_review(method: MethodRef) {
+    STANDINGS.lock().methods.entry(method.word()).or_default().credit = -STORED_GRACE;
 }
 
 /// The method keeps the code that it has.

@@ -9,7 +9,6 @@ use tubruk_ir::probe::{Plan, Tier};
 use tubruk_options::Promotion;
 use tubruk_vm::{MethodRef, Thread, compiled, vm};
 
-use crate::policy;
 use crate::queue::{self, Request};
 
 /// The budgets for which code below the peak tier runs.
@@ -52,11 +51,7 @@ pub fn advance(thread: &mut Thread) {
         waiting.pop_front_if(|(due, _)| due <= budgets)
     };
     let Some((_, request)) = due else { return };
-    let has_code = match request.loop_entry {
-        Some(bci) => compiled::loop_code(thread, request.method, bci).is_some(),
-        None => policy::is_compiled(request.method),
-    };
-    if has_code {
+    if compiled::code_for(thread, request.method, request.loop_entry).is_some() {
         thread.scope(|thread| {
             thread.keep(request.method.holder());
             queue::submit(thread, request, true);

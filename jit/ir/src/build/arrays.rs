@@ -3,7 +3,7 @@
 use super::{Builder, Step};
 use crate::analysis::fold::Test;
 use crate::analysis::range::Range;
-use crate::oracle::ClassKind;
+use crate::oracle::{ClassKind, Reading};
 use crate::{Access, ClassId, Constant, Op, Reason, Relation, Resume, Storage, Ty, Value};
 use std::mem::offset_of;
 use tubruk_abi::object::{ARRAY_LENGTH, array_base};
@@ -53,12 +53,10 @@ impl Builder<'_, '_> {
 
     /// The length of an array that is not null.
     pub(super) fn length_of(&mut self, array: Value) -> Value {
-        match self.as_object(array) {
-            Some(object) if self.array_type(array).is_some() => {
-                let length = self.oracle.read(object, ARRAY_LENGTH as u32, Kind::Int);
-                self.graph.constant(length)
-            }
-            _ => self.load(Access::LENGTH, &[array]),
+        let known = self.as_object(array).filter(|_| self.array_type(array).is_some());
+        match known.and_then(|object| self.oracle.read(object, ARRAY_LENGTH as u32, Kind::Int, Reading::Final)) {
+            Some(length) => self.graph.constant(length),
+            None => self.load(Access::LENGTH, &[array]),
         }
     }
 
@@ -94,11 +92,11 @@ impl Builder<'_, '_> {
             return None;
         }
         let offset = u32::try_from(array_base(storage.shift()) as i64 + (index << storage.shift())).ok()?;
-        let value = self.oracle.read(object, offset, kind);
+        let value = self.oracle.read(object, offset, kind, Reading::Stable)?;
         if let Constant::Object(inner) = value {
             self.stable_levels.entry(inner).or_insert(levels - 1);
         }
-        Some(value).filter(|&value| value != Constant::zero(value.ty()))
+        Some(value)
     }
 
     pub(super) fn parse_array_store(&mut self, kind: Kind) -> Step {

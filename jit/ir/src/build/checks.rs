@@ -90,7 +90,7 @@ impl Builder<'_, '_> {
     pub(super) fn ensure_initialized(&mut self, class: ClassId) -> Step {
         // A static method runs only after its class's initialisation, or as part of it.
         if self.frames().any(|frame| frame.info.holder == class && frame.info.declaration.is_static())
-            || self.oracle.class(class).is_initialized
+            || self.oracle.is_initialized(class)
         {
             return Ok(());
         }

@@ -1,7 +1,7 @@
 //! Loads and stores of fields. A load of what cannot change, from an object that is known, is a constant.
 
 use super::{Builder, Step};
-use crate::oracle::{Constancy, FieldInfo, FieldUse};
+use crate::oracle::{Constancy, FieldInfo, FieldUse, Reading};
 use crate::{Access, Address, Alias, Assumption, Constant, Op, Storage, Value};
 use tubruk_classfile::{FieldType, Kind};
 
@@ -26,7 +26,7 @@ impl<'a> Builder<'a, '_> {
     pub(super) fn field_reached(&mut self, owner: Value, offset: Value) -> Option<(FieldInfo, FieldType<'a>)> {
         let offset = u32::try_from(self.graph.as_integer(offset)?).ok()?;
         if let Some(class) = self.as_object(owner).and_then(|object| self.oracle.mirrored(object)) {
-            let is_initialized = self.oracle.class(class).is_initialized;
+            let is_initialized = self.oracle.is_initialized(class);
             return self.oracle.field_at_offset(class, true, offset).filter(|_| is_initialized);
         }
         let class = self.stamp(owner).filter(|_| self.is_null(owner) == Some(false))?.class;
@@ -44,7 +44,7 @@ impl<'a> Builder<'a, '_> {
     pub(super) fn parse_get(&mut self, index: u16, usage: FieldUse) -> Step<Value> {
         let (field, declared, access) = self.field_at(index, usage)?;
         let owner = self.field_owner(field, usage)?;
-        if (!usage.is_static || self.oracle.class(field.holder).is_initialized)
+        if (!usage.is_static || field.constancy != Constancy::Variable && self.oracle.is_initialized(field.holder))
             && let Some(constant) = self.fold_field(owner, field, declared)
         {
             return Ok(self.graph.constant(constant));
@@ -75,9 +75,10 @@ impl<'a> Builder<'a, '_> {
         if !self.oracle.is_subtype(class, field.holder) && self.oracle.mirrored(owner) != Some(field.holder) {
             return None;
         }
-        let value = self.oracle.read(owner, field.offset, declared.kind);
+        let is_lazy = matches!(field.constancy, Constancy::Stable | Constancy::CallSiteTarget);
+        let reading = if is_lazy { Reading::Stable } else { Reading::Final };
+        let value = self.oracle.read(owner, field.offset, declared.kind, reading)?;
         match (field.constancy, value) {
-            (Constancy::Stable | Constancy::CallSiteTarget, _) if value == Constant::zero(value.ty()) => return None,
             (Constancy::CallSiteTarget, Constant::Object(target)) => {
                 self.oracle.assume(Assumption::CallSiteTarget { site: owner, target });
             }

@@ -54,7 +54,6 @@ impl Mock {
             superclass: None,
             is_final: true,
             is_hidden: false,
-            is_initialized: true,
             has_finalizer: false,
             display_offset: None,
         };
@@ -291,8 +290,12 @@ impl Oracle<'static> for Mock {
     }
 
     /// Only the caches of boxes are ever read.
-    fn read(&mut self, _: ObjectId, _: u32, kind: Kind) -> Constant {
-        if kind == Kind::Reference { Constant::Object(ObjectId::new(0)) } else { Constant::Int(256) }
+    fn is_initialized(&mut self, _: ClassId) -> bool {
+        true
+    }
+
+    fn read(&mut self, _: ObjectId, _: u32, kind: Kind, _: tubruk_ir::oracle::Reading) -> Option<Constant> {
+        Some(if kind == Kind::Reference { Constant::Object(ObjectId::new(0)) } else { Constant::Int(256) })
     }
 
     fn handle_entry(&mut self, _: ObjectId) -> Option<MethodId> {

@@ -7,7 +7,8 @@ use crate::{Body, Constant, Instruction, Kind, MemberRef, MethodDescriptor, Mutf
 pub fn self_evident_statics<'a>(initializer: &Body<'a>) -> Vec<&'a Mutf8> {
     let class = initializer.class();
     let is_own_final = |field: MemberRef| {
-        class.class_name(field.class) == class.name() && class.fields().any(|it| it.is_final() && it.name() == field.name)
+        class.class_name(field.class) == class.name()
+            && class.fields().any(|it| it.flags() & crate::access::FINAL != 0 && it.name() == field.name)
     };
     let (mut evident, mut others) = (Vec::new(), Vec::new());
     // Whether each slot is evident. A local is only if it has been stored once.

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use tubruk_ir::MethodId;
 use tubruk_ir::oracle::TypeProfile;
 use tubruk_ir::probe::{Context, Contexts, Plan, Site};
+use tubruk_vm::Class;
 
 use super::VmOracle;
 use crate::contexts::{self, Place, Seen, Step};
@@ -93,7 +94,10 @@ impl Contexts for VmOracle<'_> {
 
     fn context_classes(&mut self, site: Site) -> Option<TypeProfile> {
         let Seen::Classes(classes) = self.activations.seen(site)? else { return None };
-        let total = classes.iter().fold(0, |total, seen| seen.1.saturating_add(total));
-        Some(self.profile_of(classes.into_iter().filter(|seen| seen.0 != 0), total))
+        let others = classes.iter().find(|seen| seen.0 == 0).map_or(0, |seen| seen.1);
+        // SAFETY: a collection takes the classes that it unloads out of the trees.
+        let known =
+            classes.into_iter().filter(|seen| seen.0 != 0).map(|seen| (unsafe { Class::from_word(seen.0) }, seen.1));
+        Some(self.profile_of(known, others))
     }
 }

@@ -4,13 +4,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tubruk_abi::ShapeKind;
 use tubruk_abi::object::ARRAY_LENGTH;
-use tubruk_classfile::flow::self_evident_statics;
-use tubruk_classfile::{Kind, Mutf8};
+use tubruk_classfile::{Kind, Mutf8, self_evident_statics};
 use tubruk_ir::ObjectId;
 use tubruk_vm::class::Signature;
 use tubruk_vm::{Class, ClassRef, FieldRef, Handle};
 
-use super::traits;
+use super::{lookup, traits};
 
 /// The fields of these packages describe members and types.
 const DESCRIBING_PACKAGES: [&[u8]; 5] = [
@@ -59,9 +58,9 @@ impl Discretion {
             return offset as usize == ARRAY_LENGTH && self.evident_lengths.contains(&id);
         }
         let mirrored = (class.head.shape.kind == ShapeKind::Mirror).then(|| Class::of_mirror(object));
-        match mirrored.and_then(|class| traits::field_at_offset(class, true, offset)) {
+        match mirrored.and_then(|class| lookup::field_at_offset(class, true, offset)) {
             Some(field) => self.is_evident_static(field),
-            None => traits::field_at_offset(class, false, offset).is_some_and(describes_code),
+            None => lookup::field_at_offset(class, false, offset).is_some_and(describes_code),
         }
     }
 

@@ -34,10 +34,14 @@ impl Watch {
 impl Observer for VmOracle<'_> {
     fn start_building(&mut self) {
         self.watch.calls.iter_mut().for_each(Vec::clear);
+        self.inlined.clear();
     }
 
     fn note_call(&mut self, note: CallNote) {
         self.watch.calls.iter_mut().for_each(|calls| calls.push(note));
+        if note.verdict.is_ok() && !self.inlined.contains(&note.callee) {
+            self.inlined.push(note.callee);
+        }
     }
 
     fn allows_pass(&mut self, name: &'static str) -> bool {

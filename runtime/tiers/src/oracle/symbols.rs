@@ -18,7 +18,7 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    pub(super) fn class(&mut self, thread: &Thread, class: ClassRef) -> ClassId {
+    pub fn class(&mut self, thread: &Thread, class: ClassRef) -> ClassId {
         *self.class_ids.entry(class).or_insert_with(|| {
             thread.keep(class);
             self.classes.push(class)

@@ -4,7 +4,7 @@ use tubruk_ir::Order;
 use tubruk_ir::oracle::{Constancy, Inlining};
 use tubruk_options::MethodName;
 use tubruk_vm::class::Annotation;
-use tubruk_vm::{ClassRef, FieldRef, MethodRef, exec, known, vm};
+use tubruk_vm::{ClassRef, FieldRef, MethodRef, known, vm};
 
 /// The library never changes a final field of these packages, and reflection cannot reach one.
 const TRUSTED_PACKAGES: [&[u8]; 8] = [
@@ -21,11 +21,6 @@ const TRUSTED_PACKAGES: [&[u8]; 8] = [
 /// Whether the method's bytecode says all that it does. `Object.<init>` also registers finalisers.
 pub fn is_all_bytecode(method: MethodRef) -> bool {
     method.has_code() && !(method.holder().superclass.is_none() && method.is_constructor())
-}
-
-/// A method that has never run has no profile, and little of it is resolved.
-pub fn is_compilable(method: MethodRef) -> bool {
-    is_all_bytecode(method) && exec::existing_code(method).is_some_and(|code| !code.tracks_monitors())
 }
 
 pub fn name(method: MethodRef) -> MethodName<'static> {
@@ -54,7 +49,7 @@ pub fn is_reflection_frame(method: MethodRef) -> bool {
         || holder.loader.is_boot() && matches!(package(holder), b"jdk/internal/reflect" | b"java/lang/reflect")
 }
 
-fn package(class: ClassRef) -> &'static [u8] {
+pub fn package(class: ClassRef) -> &'static [u8] {
     let name = class.name().as_bytes();
     &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
 }

@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
+use tubruk_classfile::InvokeKind;
 use tubruk_code::Image;
 use tubruk_vm::MethodRef;
 
@@ -17,32 +18,100 @@ pub type ObjectNumber = u32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Fact {
-    Superclass { class: ClassNumber, superclass: ClassNumber },
-    Element { array: ClassNumber, element: ClassNumber },
-    ArrayOf { element: ClassNumber, array: ClassNumber },
-    Subtype { class: ClassNumber, target: ClassNumber, holds: bool },
+    Superclass {
+        class: ClassNumber,
+        superclass: ClassNumber,
+    },
+    Element {
+        array: ClassNumber,
+        element: ClassNumber,
+    },
+    ArrayOf {
+        element: ClassNumber,
+        array: ClassNumber,
+    },
+    Subtype {
+        class: ClassNumber,
+        target: ClassNumber,
+        holds: bool,
+    },
     Initialized(ClassNumber),
     /// The loader of `context` knows `class` by its name.
-    Named { context: ClassNumber, class: ClassNumber },
+    Named {
+        context: ClassNumber,
+        class: ClassNumber,
+    },
 
     // What a constant of `user`'s class resolves to.
-    Class { user: MethodNumber, index: u16, class: ClassNumber },
-    Constant { user: MethodNumber, index: u16, value: Content },
-    Field { user: MethodNumber, index: u16, is_static: bool, writes: bool, holder: ClassNumber },
-    Link { user: MethodNumber, index: u16, site: CallKind, target: Target, named: ClassNumber, appendix: Content },
+    Class {
+        user: MethodNumber,
+        index: u16,
+        class: ClassNumber,
+    },
+    Constant {
+        user: MethodNumber,
+        index: u16,
+        value: Content,
+    },
+    Field {
+        user: MethodNumber,
+        index: u16,
+        is_static: bool,
+        writes: bool,
+        holder: ClassNumber,
+    },
+    Link {
+        user: MethodNumber,
+        index: u16,
+        site: CallKind,
+        target: Target,
+        named: ClassNumber,
+        appendix: Content,
+    },
 
-    Select { class: ClassNumber, method: MethodNumber, selected: MethodNumber },
-    Mirror { class: ClassNumber, mirror: ObjectNumber },
-    Mirrored { mirror: ObjectNumber, class: ClassNumber },
-    StandIn { fault: u8, object: ObjectNumber },
+    Select {
+        class: ClassNumber,
+        method: MethodNumber,
+        selected: MethodNumber,
+    },
+    Mirror {
+        class: ClassNumber,
+        mirror: ObjectNumber,
+    },
+    Mirrored {
+        mirror: ObjectNumber,
+        class: ClassNumber,
+    },
+    StandIn {
+        fault: u8,
+        object: ObjectNumber,
+    },
     /// `kind` is a descriptor's letter.
-    Read { object: ObjectNumber, offset: u32, kind: u8, value: Content },
-    HandleEntry { handle: ObjectNumber, method: MethodNumber },
-    MemberTarget { member: ObjectNumber, target: Target },
+    Read {
+        object: ObjectNumber,
+        offset: u32,
+        kind: u8,
+        value: Content,
+    },
+    HandleEntry {
+        handle: ObjectNumber,
+        method: MethodNumber,
+    },
+    MemberTarget {
+        member: ObjectNumber,
+        target: Target,
+    },
 
     // The assumptions, which are also watched once the code is installed.
-    UniqueTarget { class: ClassNumber, method: MethodNumber, target: MethodNumber },
-    CallSiteTarget { site: ObjectNumber, target: ObjectNumber },
+    UniqueTarget {
+        class: ClassNumber,
+        method: MethodNumber,
+        target: MethodNumber,
+    },
+    CallSiteTarget {
+        site: ObjectNumber,
+        target: ObjectNumber,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,6 +128,29 @@ pub enum CallKind {
     Static,
     Interface,
     Dynamic { bci: u32 },
+}
+
+impl CallKind {
+    pub fn new(kind: InvokeKind, bci: u32) -> CallKind {
+        match kind {
+            InvokeKind::Virtual => CallKind::Virtual,
+            InvokeKind::Special => CallKind::Special,
+            InvokeKind::Static => CallKind::Static,
+            InvokeKind::Interface => CallKind::Interface,
+            InvokeKind::Dynamic => CallKind::Dynamic { bci },
+        }
+    }
+
+    /// Only a dynamic site's position matters.
+    pub fn kind_and_position(self) -> (InvokeKind, u32) {
+        match self {
+            CallKind::Virtual => (InvokeKind::Virtual, 0),
+            CallKind::Special => (InvokeKind::Special, 0),
+            CallKind::Static => (InvokeKind::Static, 0),
+            CallKind::Interface => (InvokeKind::Interface, 0),
+            CallKind::Dynamic { bci } => (InvokeKind::Dynamic, bci),
+        }
+    }
 }
 
 /// A method, and how a call of it is dispatched.
@@ -120,7 +212,9 @@ impl Fact {
             Fact::Initialized(it) | Fact::Mirror { class: it, .. } | Fact::Mirrored { class: it, .. } => {
                 [class(it), None, None]
             }
-            Fact::Class { user, class: it, .. } | Fact::Field { user, holder: it, .. } => [method(user), class(it), None],
+            Fact::Class { user, class: it, .. } | Fact::Field { user, holder: it, .. } => {
+                [method(user), class(it), None]
+            }
             Fact::Link { user, target, named, .. } => [method(user), method(target.method), class(named)],
             Fact::Select { class: it, method: one, selected: other }
             | Fact::UniqueTarget { class: it, method: one, target: other } => [class(it), method(one), method(other)],

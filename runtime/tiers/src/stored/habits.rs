@@ -24,9 +24,9 @@ static OVERRIDDEN: Mutex<FxHashSet<Digest>> = Mutex::new(FxHashSet::with_hasher(
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Habit<C> {
     /// For each way on from a branch or a switch.
-    pub counts: SmallVec<[u32; 2]>,
+    pub counts: Vec<u32>,
     /// The receivers of a call or the objects of a type test. `None` at any other instruction.
-    pub classes: Option<SmallVec<[(C, u32); 1]>>,
+    pub classes: Option<Vec<(C, u32)>>,
     pub other_classes: u32,
     pub null_seen: bool,
     pub has_thrown: bool,
@@ -47,7 +47,7 @@ impl Habit<ClassRef> {
         // SAFETY: a collection takes the classes that it unloads out of the profiles.
         let class = |&(word, count): &(u32, u32)| (unsafe { Class::from_word(word) }, count);
         Habit {
-            counts: branch.or_else(|| profile.switch(bci).map(Into::into)).unwrap_or_default(),
+            counts: branch.or_else(|| profile.switch(bci)).unwrap_or_default(),
             classes: words.as_ref().map(|words| words.iter().map(class).collect()),
             other_classes: words.iter().flatten().fold(total, |rest, seen| rest.saturating_sub(seen.1)),
             null_seen,

@@ -126,14 +126,15 @@ fn install(thread: &mut Thread, method: MethodRef, version: Version) -> Result<b
     }
     // The code may pass a call on to the interpreter.
     exec::code(method);
-    let code = match compiled::install(thread, pipeline::next_number(), image, compiled::Bindings { routines, ..bindings }) {
-        Ok(code) => code,
-        Err(InstallError::Outdated) => {
-            versions::spoil(method, version);
-            return Err(Obstacle::Contradicted("a method that it calls has a new override"));
-        }
-        Err(InstallError::Cache(_)) => return Err(Obstacle::Contradicted("the code cache is full")),
-    };
+    let code =
+        match compiled::install(thread, pipeline::next_number(), image, compiled::Bindings { routines, ..bindings }) {
+            Ok(code) => code,
+            Err(InstallError::Outdated) => {
+                versions::spoil(method, version);
+                return Err(Obstacle::Contradicted("a method that it calls has a new override"));
+            }
+            Err(InstallError::Cache(_)) => return Err(Obstacle::Contradicted("the code cache is full")),
+        };
     if version.is_borrowed {
         shelf.put(Kind::Code, version.key, record.to_vec());
     }
@@ -199,7 +200,11 @@ fn pursue(thread: &mut Thread, candidate: Candidate) {
     };
     if is_unannounced && candidate.retries < MAX_RETRIES {
         let time = Instant::now() + FIRST_RETRY * (1 << candidate.retries);
-        agenda.retries.entry(time).or_default().push((Candidate { retries: candidate.retries + 1, ..candidate }, obstacle));
+        agenda
+            .retries
+            .entry(time)
+            .or_default()
+            .push((Candidate { retries: candidate.retries + 1, ..candidate }, obstacle));
     } else {
         agenda.waiting.entry(obstacle).or_default().push(candidate);
     }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use tubruk_abi::{Fault, ShapeKind};
 use tubruk_cache::Digest;
-use tubruk_classfile::{InvokeKind, Kind};
+use tubruk_classfile::Kind;
 use tubruk_code::Image;
 use tubruk_vm::compiled::{Assumption, Bindings};
 use tubruk_vm::{Class, ClassRef, Handle, MethodRef, Thread, Value, errors, resolve};
 
-use super::facts::{Body, CallKind, Content, Fact, Grounds, MethodName, Needs, Target};
+use super::facts::{Body, Content, Fact, Grounds, MethodName, Needs, Target};
 use super::facts::{ClassNumber, MethodNumber, ObjectNumber};
-use crate::oracle::traits;
+use crate::oracle::lookup;
 
 /// Why stored code cannot run.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -107,7 +107,9 @@ impl Replay<'_> {
             Fact::Subtype { class, target, holds } => {
                 require(self.class(class)?.is_subtype_of(self.class(target)?) == holds, OTHER_CLASS)
             }
-            Fact::Initialized(class) => self.class(class)?.initialize_ahead(self.thread).map_err(Obstacle::Uninitialized),
+            Fact::Initialized(class) => {
+                self.class(class)?.initialize_ahead(self.thread).map_err(Obstacle::Uninitialized)
+            }
             Fact::Named { context, class } => {
                 let (loader, namesake) = (self.class(context)?.loader, self.guess_class(class)?);
                 let found = self.ahead(|thread| loader.load(thread, namesake.name()))?;
@@ -129,15 +131,8 @@ impl Replay<'_> {
                 self.bind_class(holder, found.holder())
             }
             Fact::Link { user, index, site, target, named, appendix } => {
-                let (kind, bci) = match site {
-                    CallKind::Virtual => (InvokeKind::Virtual, 0),
-                    CallKind::Special => (InvokeKind::Special, 0),
-                    CallKind::Static => (InvokeKind::Static, 0),
-                    CallKind::Interface => (InvokeKind::Interface, 0),
-                    CallKind::Dynamic { bci } => (InvokeKind::Dynamic, bci),
-                };
-                let user = self.method(user)?;
-                let (call, found) = traits::link(self.thread, user, bci, kind, index, true).ok_or(UNRESOLVED)?;
+                let (user, (kind, bci)) = (self.method(user)?, site.kind_and_position());
+                let (call, found) = lookup::link(self.thread, user, bci, kind, index, true).ok_or(UNRESOLVED)?;
                 self.bind_class(named, found)?;
                 self.bind_target(target, call)?;
                 self.bind_content(appendix, call.appendix.into())
@@ -156,7 +151,8 @@ impl Replay<'_> {
                 self.bind_class(class, Class::of_mirror(mirror)).or(Err(OTHER_OBJECT))
             }
             Fact::StandIn { fault, object } => {
-                let (fault, class) = (Fault::ALL[usize::from(fault)], self.class(self.grounds.objects[object as usize])?);
+                let (fault, class) =
+                    (Fault::ALL[usize::from(fault)], self.class(self.grounds.objects[object as usize])?);
                 class.initialize_ahead(self.thread).map_err(Obstacle::Uninitialized)?;
                 let found = self.ahead(|thread| errors::make_stand_in(thread, fault, class))?;
                 self.bind_object(object, found)
@@ -169,11 +165,11 @@ impl Replay<'_> {
                 self.bind_content(value, found)
             }
             Fact::HandleEntry { handle, method } => {
-                let found = traits::handle_entry(self.thread, self.object(handle)?).ok_or(UNRESOLVED)?;
+                let found = lookup::handle_entry(self.thread, self.object(handle)?).ok_or(UNRESOLVED)?;
                 self.bind_method(method, found).or(Err(OTHER_OBJECT))
             }
             Fact::MemberTarget { member, target } => {
-                let call = traits::member_target(self.object(member)?).ok_or(UNRESOLVED)?;
+                let call = lookup::member_target(self.object(member)?).ok_or(UNRESOLVED)?;
                 self.bind_target(target, call).or(Err(OTHER_OBJECT))
             }
             Fact::UniqueTarget { class, method, target } => {

@@ -36,7 +36,8 @@ pub fn record(thread: &Thread, symbols: &mut Symbols, facts: Vec<Fact>, compiled
     }
 
     // Resolving a call site may make a hidden class. Classes lie in about the order in which they came.
-    let is_awaited = |&id: &ClassId| classes[id.index()].is_some() && !symbols.classes[id].innermost_element().is_hidden;
+    let is_awaited =
+        |&id: &ClassId| classes[id.index()].is_some() && !symbols.classes[id].innermost_element().is_hidden;
     let mut awaited: Vec<_> = symbols.classes.keys().filter(is_awaited).map(|id| (id.as_u32(), false)).collect();
     for &fact in &facts {
         if let Fact::Initialized(class) = fact

@@ -153,6 +153,15 @@ impl Class {
         method_at(&self.vtable()[(slot - vtable_offset(0)) as usize / SLOT_SIZE])
     }
 
+    /// As [`Class::dispatch`], for a class that need not be linked yet.
+    pub fn foresee_dispatch(&'static self, method: MethodRef) -> Option<MethodRef> {
+        let may_have_table = self.is_instantiable() && self.is_subtype_of(method.holder());
+        self.dispatch(method).or_else(|| match may_have_table.then(|| self.select(method))? {
+            Selection::Found(selected) => Some(selected),
+            _ => None,
+        })
+    }
+
     /// What a call of `method` runs for an instance of this class, which is linked. `None` if the class is no subtype
     /// of the method's, or is abstract and the method an interface's.
     pub fn dispatch(&self, method: MethodRef) -> Option<MethodRef> {

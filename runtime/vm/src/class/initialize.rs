@@ -78,6 +78,7 @@ impl Class {
             self.head.initializer.store(0, Relaxed);
         }
         FINISHED.notify_all();
+        crate::vm().compiler.get().inspect(|compiler| compiler.class_initialized(self));
 
         let Some(exception) = failure else { return Ok(()) };
         if exception.is_instance_of(known::ERROR.loaded()) {
@@ -128,6 +129,10 @@ impl Class {
 
     fn has_defaults(&self) -> bool {
         self.methods.iter().any(|method| !method.is_abstract() && !method.is_static())
+    }
+
+    pub fn has_initializer(&self) -> bool {
+        self.initializer().is_some()
     }
 
     fn initializer(&self) -> Option<MethodRef> {

@@ -51,11 +51,22 @@ fn instantiable_subtypes(class: ClassRef) -> Option<impl Iterator<Item = ClassRe
     Some(hierarchy::subtypes(class, limit).filter(|_| listed)?.into_iter().filter(|it| it.is_instantiable()))
 }
 
-/// The one method that a call of `method` can run, at present, on an instance of `class`.
-pub fn unique_target(class: ClassRef, method: MethodRef) -> Option<MethodRef> {
-    let mut targets = instantiable_subtypes(class)?.map(|it| it.dispatch(method));
-    let first = targets.next()?;
-    first.filter(|_| targets.all(|target| target == first))
+/// The methods that a call can run at present.
+pub enum Targets {
+    One(MethodRef),
+    Several,
+    /// There are no receivers yet, or too many to search.
+    Unknown,
+}
+
+/// For a call of `method` on an instance of `class`.
+pub fn targets(class: ClassRef, method: MethodRef) -> Targets {
+    let mut targets = instantiable_subtypes(class).into_iter().flatten().map(|it| it.dispatch(method));
+    match targets.next().flatten() {
+        Some(first) if targets.all(|target| target == Some(first)) => Targets::One(first),
+        Some(_) => Targets::Several,
+        None => Targets::Unknown,
+    }
 }
 
 /// The one class that implements `interface` at present.

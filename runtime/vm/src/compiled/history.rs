@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 /// Dropped when the method is unloaded.
 #[derive(Default)]
 pub struct MethodState {
-    /// How many budgets the interpreter has spent. This and the next five are the compiler's to keep.
+    /// How many budgets the interpreter has spent. This and the next six are the compiler's to keep.
     pub budgets: AtomicU32,
     /// How many budgets have ended in loops that no compiled code could take over.
     pub loop_budgets: AtomicU32,
@@ -19,6 +19,8 @@ pub struct MethodState {
     /// A compilation is waiting or under way.
     pub is_queued: AtomicBool,
     pub is_refused: AtomicBool,
+    /// An earlier run has left code for it in the cache.
+    pub has_stored_code: AtomicBool,
     pub(super) discards: AtomicU32,
     /// The position, the reason and the count of each failed speculation.
     failures: Mutex<Vec<(u32, u8, u16)>>,
@@ -33,6 +35,11 @@ impl MethodState {
     /// How often a speculation about this method's instruction has failed, wherever the method was inlined.
     pub fn failures(&self, bci: u32, reason: u8) -> u32 {
         self.failures.lock().iter().find(|it| (it.0, it.1) == (bci, reason)).map_or(0, |it| it.2.into())
+    }
+
+    /// The position and the reason of each.
+    pub fn failed_speculations(&self) -> Vec<(u32, u8)> {
+        self.failures.lock().iter().map(|it| (it.0, it.1)).collect()
     }
 
     pub(super) fn record_failure(&self, bci: u32, reason: u8) {

@@ -15,13 +15,13 @@ use std::time::Duration;
 use tubruk_code::{Code, Trap};
 
 pub(crate) use assumptions::class_linked;
-pub use assumptions::{Assumption, set_call_site_target, sole_implementor, unique_target};
+pub use assumptions::{Assumption, Targets, set_call_site_target, sole_implementor, targets};
 pub use history::MethodState;
-pub use registry::{Bindings, InstallError, current_code, install, is_current, loop_code};
+pub use registry::{Bindings, InstallError, code_for, current_code, install, is_current, loop_code};
 pub(crate) use roots::{sweep, visit_roots};
 
 use crate::thread::safepoint::{World, stop_world};
-use crate::{Method, MethodRef, Thread, vm};
+use crate::{ClassRef, Method, MethodRef, Thread, vm};
 
 /// Why code was discarded.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +41,10 @@ pub enum Cause {
 
 /// The compiler and its policy. It sets a method's budget, and must refill one that is spent.
 pub trait Compiler: Send + Sync {
+    /// Neither of these may reach a safepoint.
+    fn class_defined(&self, class: ClassRef);
+    fn class_initialized(&self, class: ClassRef);
+
     /// The method is prepared and about to run for the first time.
     fn first_call(&self, thread: &mut Thread, method: MethodRef);
 
@@ -55,6 +59,9 @@ pub trait Compiler: Send + Sync {
 
     /// Whether `code` should stay although this speculation has now failed so often.
     fn tolerates(&self, code: &Code, trap: Trap, failures: u32) -> bool;
+
+    /// The code has given way to newer code. As `discarded`.
+    fn replaced(&self, code: &Code);
 
     /// Must not reach a safepoint or call back into this module.
     fn discarded(&self, code: &Code, cause: Cause);

@@ -88,6 +88,7 @@ pub fn install(thread: &mut Thread, id: u32, image: Image, mut bindings: Binding
     };
     if let Some(replaced) = code_at(thread, replaced) {
         registry.retire(replaced.id());
+        vm().compiler.get().inspect(|compiler| compiler.replaced(replaced));
     }
     Ok(code)
 }
@@ -100,6 +101,11 @@ fn code_at(_: &Thread, entry: usize) -> Option<&Code> {
 /// The code to which calls of the method lead.
 pub fn current_code(thread: &Thread, method: MethodRef) -> Option<&Code> {
     code_at(thread, method.head.entry.load(Acquire))
+}
+
+/// The current code of the method, or that of its loop.
+pub fn code_for(thread: &Thread, method: MethodRef, loop_entry: Option<u32>) -> Option<&Code> {
+    loop_entry.map_or_else(|| current_code(thread, method), |bci| code_at(thread, loop_code(thread, method, bci)?))
 }
 
 /// Whether calls or loops still lead to this code.

@@ -12,7 +12,7 @@ pub(crate) use preallocated::{HEAP_SPACE, are_prepared, last_resort};
 pub use preallocated::{delayed_stack_overflow, out_of_memory, prepare, stack_overflow};
 pub(crate) use saved::SavedError;
 pub(crate) use stand_ins::provide_stand_in;
-pub use stand_ins::stand_in;
+pub use stand_ins::{make_stand_in, stand_in};
 
 use crate::known::{self, KnownClass};
 use crate::object::string;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use tubruk_abi::Fault;
 
 use crate::object::allocate;
-use crate::{Handle, Loader, Thread};
+use crate::{ClassRef, Handle, Loader, Result, Thread};
 
 static STAND_INS: [OnceLock<Handle>; Fault::COUNT] = [const { OnceLock::new() }; _];
 
@@ -16,11 +16,17 @@ pub fn stand_in(fault: Fault) -> Option<Handle> {
 
 /// `class` is that of the fault's exception, which is pending.
 pub(crate) fn provide_stand_in(thread: &mut Thread, fault: Fault, class: &crate::known::KnownClass) {
-    let Some(class) = class.if_loaded().filter(|class| stand_in(fault).is_none() && class.is_initialized()) else {
-        return;
-    };
-    // If memory runs out, that error takes the exception's place.
-    if let Ok(blank) = allocate::instance(thread, class) {
-        STAND_INS[fault as usize].get_or_init(|| Loader::boot().domain.root(blank));
+    if let Some(class) = class.if_loaded().filter(|class| class.is_initialized()) {
+        // If memory runs out, that error takes the exception's place.
+        let _ = make_stand_in(thread, fault, class);
     }
+}
+
+/// `class` is that of the fault's exception, and is initialised.
+pub fn make_stand_in(thread: &mut Thread, fault: Fault, class: ClassRef) -> Result<Handle> {
+    let make = |thread: &mut Thread| {
+        let blank = allocate::instance(thread, class)?;
+        Ok(*STAND_INS[fault as usize].get_or_init(|| Loader::boot().domain.root(blank)))
+    };
+    stand_in(fault).map_or_else(|| make(thread), Ok)
 }

@@ -22,8 +22,9 @@ pub(crate) use frames::{visit_classes, visit_frames};
 pub use helpers::enter;
 pub(crate) use helpers::new_thread_head;
 pub use locks::frame_locks;
-pub use prepare::{MethodState, code, existing_code, kernel};
+pub use prepare::{MethodState, code, existing_code, has_started, kernel};
 pub(crate) use prepare::{forget_classes, initial_entry, linker_entry};
+pub use tubruk_kernels::level as kernel_level;
 
 use crate::{MethodRef, Result, Thread, Thrown, errors, known};
 

@@ -48,6 +48,11 @@ pub fn code(method: MethodRef) -> &'static Code {
     method.state().exec.code.get_or_init(|| translate(method))
 }
 
+/// Whether the interpreter has begun to run the method's bytecode.
+pub fn has_started(method: MethodRef) -> bool {
+    method.existing_state().is_some_and(|state| state.exec.has_started.load(Relaxed))
+}
+
 /// What runs in place of the method, unless it declines.
 #[inline]
 pub fn kernel(method: MethodRef) -> Option<Kernel> {

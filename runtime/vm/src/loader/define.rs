@@ -81,6 +81,7 @@ pub(super) fn define_or_share(
         Err(other) => return constraints::violated(thread, loader, class, other),
     }
     metaspace::LOADED_CLASSES.fetch_add(1, Relaxed);
+    vm().compiler.get().inspect(|compiler| compiler.class_defined(class));
     let location = source.location.unwrap_or("__JVM_DefineClass__");
     vm().log.print(log::CLASS_LOAD, format_args!("{class} source: {location}"));
     Ok(class)

@@ -3,7 +3,7 @@
 use super::Expansion;
 use crate::build::calls::{Call, Family};
 use crate::build::{Builder, Step};
-use crate::oracle::Dispatch;
+use crate::oracle::{Dispatch, Reading};
 use crate::{Access, Address, Alias, Callee, Constant, Order, Reason, Relation, Storage, Value};
 use tubruk_abi::object::{array_base, member_name};
 use tubruk_classfile::{Kind, MethodDescriptor};
@@ -92,8 +92,10 @@ impl<'a> Builder<'a, '_> {
         let Some(counters) = self.as_object(counters).filter(|_| length == Some(2)) else {
             return Ok(Expansion::Declined);
         };
-        let [never_false, never_true] = [0, 4]
-            .map(|offset| self.oracle.read(counters, array_base(2) as u32 + offset, Kind::Int) == Constant::Int(0));
+        let [never_false, never_true] = [0, 4].map(|offset| {
+            self.oracle.read(counters, array_base(2) as u32 + offset, Kind::Int, Reading::Hint)
+                == Some(Constant::Int(0))
+        });
         if never_false == never_true || self.cautious {
             return Ok(result.into());
         }

@@ -3,7 +3,7 @@
 use super::Expansion;
 use crate::build::{Builder, Step};
 use crate::op::Boxing;
-use crate::oracle::{ClassKind, FieldUse};
+use crate::oracle::{ClassKind, FieldUse, Reading};
 use crate::{Access, Address, Alias, Constant, Fence, MethodId, Op, Order, Reason, Resume, Storage, Ty, Value};
 use tubruk_abi::object::ARRAY_LENGTH;
 use tubruk_classfile::{Body, Instruction, Kind, Mutf8};
@@ -38,9 +38,13 @@ impl Builder<'_, '_> {
             _ => None,
         })?;
         let field = self.oracle.field_at(method, index, FieldUse { is_static: true, writes: false })?;
-        let mirror = self.oracle.class(field.holder).is_initialized.then(|| self.oracle.mirror(field.holder))?;
-        let Constant::Object(cache) = self.oracle.read(mirror, field.offset, Kind::Reference) else { return None };
-        let Constant::Int(count) = self.oracle.read(cache, ARRAY_LENGTH as u32, Kind::Int) else { return None };
+        let mirror = self.oracle.is_initialized(field.holder).then(|| self.oracle.mirror(field.holder))?;
+        let Constant::Object(cache) = self.oracle.read(mirror, field.offset, Kind::Reference, Reading::Final)? else {
+            return None;
+        };
+        let Constant::Int(count) = self.oracle.read(cache, ARRAY_LENGTH as u32, Kind::Int, Reading::Setting)? else {
+            return None;
+        };
         let ClassKind::Instance { size: Some(size) } = self.oracle.class(info.holder).kind else { return None };
         let [(value, storage)] = self.oracle.instance_fields(info.holder)?[..] else { return None };
         let low = if storage == Storage::U16 { 0 } else { i8::MIN };
@@ -54,7 +58,7 @@ impl Builder<'_, '_> {
         let cloneable = root.and_then(|root| self.oracle.find_class(root, Mutf8::new(b"java/lang/Cloneable")));
         let fields = self.oracle.instance_fields(class).filter(|fields| fields.len() <= MAX_CLONED_FIELDS);
         let is_ready =
-            self.oracle.class(class).is_initialized && cloneable.is_some_and(|it| self.oracle.is_subtype(class, it));
+            self.oracle.is_initialized(class) && cloneable.is_some_and(|it| self.oracle.is_subtype(class, it));
         let is_concrete = matches!(self.oracle.class(class).kind, ClassKind::Instance { size: Some(_) });
         let Some(fields) = fields.filter(|_| is_ready && is_concrete) else { return Ok(Expansion::Declined) };
         let test = self.exact_test(original, class);
