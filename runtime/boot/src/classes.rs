@@ -46,6 +46,11 @@ impl BootClasses {
         search(&self.appended, class_name)
     }
 
+    /// All of the JDK's `lib/modules`, which stays mapped.
+    pub fn image_bytes(&self) -> &'static [u8] {
+        self.image.bytes
+    }
+
     /// The module of the JDK's image that holds a package, whichever loader it belongs to. Patches do not count.
     pub fn module_of_package(&self, package: &[u8]) -> Option<&'static str> {
         self.image.module_of_package(package)

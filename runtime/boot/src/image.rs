@@ -26,6 +26,7 @@ const SIZE: usize = 7;
 
 pub(crate) struct Image {
     jdk: Jdk,
+    pub(crate) bytes: &'static [u8],
     redirects: &'static [[u8; 4]],
     offsets: &'static [[u8; 4]],
     locations: &'static [u8],
@@ -50,6 +51,7 @@ impl Image {
         let mut rest = data.get(HEADER_SIZE..)?;
         Some(Self {
             jdk: jdk.clone(),
+            bytes: data,
             redirects: rest.split_off(..header(4)? * 4)?.as_chunks().0,
             offsets: rest.split_off(..header(4)? * 4)?.as_chunks().0,
             locations: rest.split_off(..header(5)?)?,

@@ -11,6 +11,7 @@ mod jdk;
 mod libjimage;
 mod library;
 pub mod machine;
+pub mod malloc;
 
 use std::fs::File;
 use std::io;

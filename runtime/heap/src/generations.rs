@@ -28,9 +28,8 @@ impl Reservation {
             start..end
         });
         let memory = Mapping::fixed(start..end)?;
-        // Eden fills from its start in any program. The other spaces may hold very little, so they begin with small pages.
-        mapping::prefer_huge_pages(eden.clone());
-        for space in [&old, &lower, &upper] {
+        // A space may hold very little, and a huge page can take milliseconds to get, so each begins with small pages.
+        for space in [&old, &lower, &eden, &upper] {
             mapping::prefer_huge_pages(space.start + HUGE_PAGE..space.end);
         }
         let tables = Arc::new(Tables::new(start..end, old, stress)?);

@@ -1,6 +1,6 @@
 //! The life of the process: boots the VM, does what the command line asks, waits for the last thread, and exits.
 
-use tubruk_boot::Jdk;
+use tubruk_boot::{Jdk, malloc};
 use tubruk_options::{Action, Launch, Options, Stream, Target};
 use tubruk_vm::class::{Selection, Signature};
 use tubruk_vm::object::{allocate, string};
@@ -35,6 +35,7 @@ pub fn run(options: Options, launch: Launch, jdk: Jdk, start_compiler: fn(&'stat
         report(panic);
         std::process::abort();
     }));
+    malloc::expect_growth();
     let vm = Vm::create(options, jdk, natives::bind).unwrap_or_else(|error| fail_to_start(error));
     crate::jni::publish();
     start_compiler(vm);
@@ -71,6 +72,7 @@ fn live(thread: &mut Thread, launch: &Launch) -> ! {
         Ok(false) => halt(thread, 1),
         Err(thrown) => fail_to_start(describe(thread, thread.catch(thrown))),
     }
+    malloc::settle();
     let status = thread.scope(|thread| act(thread, launch)).unwrap_or(1);
     threads::finish(thread);
     threads::await_last(thread);

@@ -1,6 +1,6 @@
 //! Direct buffers.
 
-use tubruk_vm::{Handle, Thread, known, values};
+use tubruk_vm::{Handle, Result, Thread, known, values};
 
 use super::env::{Env, Ref};
 
@@ -13,8 +13,13 @@ known! {
     }
 }
 
+/// A buffer over memory that it does not own.
+pub fn wrap(thread: &mut Thread, address: usize, capacity: i64) -> Result<Handle> {
+    DIRECT_BYTE_BUFFER.construct(thread, "(JJ)V", values![address, capacity])
+}
+
 pub extern "C" fn new(env: Env, address: usize, capacity: i64) -> Ref {
-    env.object(|thread| DIRECT_BYTE_BUFFER.construct(thread, "(JJ)V", values![address, capacity]))
+    env.object(|thread| wrap(thread, address, capacity))
 }
 
 fn direct(thread: &Thread, buffer: Ref) -> Option<Handle> {

@@ -3,7 +3,7 @@
 //! A thread counts as blocking while it is in C code. Each JNI function resumes it through [`env::Env`].
 
 mod arrays;
-mod buffers;
+pub(crate) mod buffers;
 mod classes;
 mod downcall;
 pub(crate) mod env;

@@ -42,6 +42,9 @@ natives! {
         "getSystemPackageLocation" => boot_package_location,
         "setBootLoaderUnnamedModule0" => set_boot_unnamed_module,
     }
+    "jdk/internal/jimage/NativeImageBuffer" {
+        "getNativeMap" => mapped_image,
+    }
     "java/lang/Module" {
         "defineModule0" => define_module,
         "addReads0" => add_reads,
@@ -184,6 +187,12 @@ fn boot_packages(thread: &mut Thread) -> Result<Handle> {
 fn boot_package_location(thread: &mut Thread, name: Handle) -> Result<Option<Handle>> {
     let package = Loader::boot().find_package(&string::to_mutf8(thread, name));
     package.and_then(|package| package.location.get()).map(|location| string::new(thread, location)).transpose()
+}
+
+/// Lends the class library the VM's mapping of `lib/modules`. Mapping the file itself would take it many times longer.
+fn mapped_image(thread: &mut Thread, path: Handle) -> Result<Option<Handle>> {
+    let (bytes, is_ours) = (vm().boot_classes.image_bytes(), vm().jdk.image() == string::to_rust(thread, path));
+    is_ours.then(|| crate::jni::buffers::wrap(thread, bytes.as_ptr() as usize, bytes.len() as i64)).transpose()
 }
 
 fn set_boot_unnamed_module(_: &mut Thread, module: Handle) -> Result<()> {
