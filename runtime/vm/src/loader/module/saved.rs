@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tubruk_classfile::Mutf8;
 
-use super::{Module, Package, base_module};
+use super::{BASE, Module, Package, base_module};
 use crate::{Handle, Loader, Thread};
 
 /// Modules name each other by their positions here.
@@ -88,6 +88,10 @@ impl<'a> SavedModules<'a> {
         let mut defined = Vec::with_capacity(objects.len());
         for (saved, &object) in self.0.iter().zip(objects) {
             let loader = Module::of(thread, object).1;
+            if saved.name == BASE {
+                // Other threads are loading classes, and look for none outside its packages once it is defined.
+                saved.packages.iter().for_each(|package| loader.add_base_package(Mutf8::new(package.name)));
+            }
             let module = loader.define_module(object, saved.name.into(), saved.is_open, &[])?;
             for (cell, text) in [(&module.version, saved.version), (&module.location, saved.location)] {
                 text.map(|text| cell.get_or_init(|| text.into()));
