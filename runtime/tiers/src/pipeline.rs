@@ -63,6 +63,12 @@ impl Pipeline {
             return;
         }
         let plan = crate::timetable::adjust(promotion::plan(request));
+        if plan.tier == Tier::Probing
+            && plan.rounds == 0
+            && stored::supply_peak(thread, request.method, request.loop_entry)
+        {
+            return;
+        }
         let request = Request { tier: plan.tier, ..request };
         let (id, start) = (next_number(), Instant::now());
         events::set_in_progress(Some(Title { id, request }));

@@ -21,6 +21,8 @@ const HOT: u32 = 16;
 /// A method that is still in use this many milliseconds after its first call is likely to stay so, and has had time to
 /// show its habits. An idle compiler takes it without waiting for it to get hot.
 const LASTING: u32 = 50;
+/// For this many milliseconds a run is taken to go the way of the earlier ones.
+const RETRACING: u32 = 3000;
 /// The budgets that loops spend, once their method has compiled code, before one of them gets its own.
 const HOT_LOOP: u32 = 96;
 /// Discarded code is replaced after this many budgets at first, and as many more for each further time.
@@ -78,10 +80,15 @@ fn milliseconds() -> u32 {
     vm().started.elapsed().as_millis() as u32
 }
 
+/// Whether earlier runs have probably been here. Counts alone then decide what is compiled, so that the cache settles.
+pub fn is_retracing() -> bool {
+    stored::shelf().is_some_and(|shelf| !shelf.is_new()) && milliseconds() < RETRACING
+}
+
 fn is_lasting(method: MethodRef) -> bool {
     let state = &method.state().compiled;
     let age = milliseconds().wrapping_sub(state.first_call_time.load(Relaxed));
-    state.discards() == 0 && age >= LASTING && !vm().options.batch && queue::is_empty()
+    state.discards() == 0 && age >= LASTING && !vm().options.batch && !is_retracing() && queue::is_empty()
 }
 
 pub fn may_compile(method: MethodRef) -> bool {
@@ -168,8 +175,8 @@ impl Compiler for Policy {
         !in_loop && failures as usize <= code.size() / BYTES_PER_FAILURE
     }
 
-    fn replaced(&self, code: &Code) {
-        stored::replaced(code);
+    fn replaced(&self, method: MethodRef, code: &Code, successor: &Code) {
+        stored::replaced(method, code, successor);
     }
 
     fn discarded(&self, code: &Code, cause: Cause) {

@@ -34,6 +34,8 @@ const GROWTH: usize = 20;
 const WORTH_REVIEWING: f32 = 500.0;
 /// Peak code from the cache needs this much more.
 const STORED_GRACE: f32 = 1000.0;
+/// So, to a lesser degree, does code that this many runs have probed in vain.
+const MAX_PROBINGS: u8 = 3;
 /// The runs that show a method's habits.
 const REPEATED: u32 = 3;
 /// Each round can uncover one more level of calls whose receivers depend on the context.
@@ -137,7 +139,7 @@ impl Standings {
             rounds if is_peak => WORTH_REVIEWING * (1 << rounds) as f32,
             _ if is_probing => return,
             _ if is_eager() => 0.0,
-            _ => WORTH_PROBING + WORTH_PROBING_SHARE * now as f32 + size as f32 / BYTES_PER_CREDIT,
+            _ => worth_probing(size, now),
         };
         if standing.credit >= needed && !self.ripe.iter().any(|ripe| ripe.method == method) {
             standing.is_outdated |= is_peak;
@@ -175,9 +177,20 @@ pub fn installed(method: MethodRef, code: &Code) {
     }
 }
 
-/// The method's peak code has been through its rounds in an earlier run.
-pub fn postpone_review(method: MethodRef) {
-    STANDINGS.lock().methods.entry(method.word()).or_default().credit = -STORED_GRACE;
+/// Takes up where earlier runs have left off with this stored code, after so many that probed it in vain.
+pub fn resume(method: MethodRef, code: &Code, probings: u8) {
+    let credit = match probings {
+        _ if code.tier() == Tier::Peak as u8 => -STORED_GRACE,
+        0 => return,
+        // The probes came too late, so they start at the first sample.
+        1..MAX_PROBINGS => worth_probing(code.size(), running_time()),
+        _ => -STORED_GRACE / 4.0,
+    };
+    STANDINGS.lock().methods.entry(method.word()).or_default().credit = credit;
+}
+
+fn worth_probing(size: usize, now: f64) -> f32 {
+    WORTH_PROBING + WORTH_PROBING_SHARE * now as f32 + size as f32 / BYTES_PER_CREDIT
 }
 
 /// The method keeps the code that it has.
@@ -195,7 +208,13 @@ fn ended(code: &Code) {
 
 pub fn discarded(code: &Code, cause: Cause) {
     ended(code);
-    if let (Cause::Trap(_), Some(standing)) = (cause, STANDINGS.lock().methods.get_mut(&code.method())) {
+    let standings = &mut *STANDINGS.lock();
+    let Some(standing) = standings.methods.get_mut(&code.method()) else { return };
+    // Stored code takes its grace with it.
+    if standing.credit.is_finite() && standing.credit < 0.0 {
+        standing.credit = WORTH_PROBING / 2.0;
+    }
+    if let Cause::Trap(_) = cause {
         standing.is_outdated = true;
         standing.lost_bets += u32::from(code.tier() == Tier::Peak as u8);
     }

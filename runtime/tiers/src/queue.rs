@@ -125,11 +125,12 @@ impl Queue {
         let elapsed = now - self.weighed.replace(now).unwrap_or(now);
         // A long compilation or an idle spell must not age a request that has only just come.
         let decay = 0.5f32.powf(elapsed.div_duration_f32(HALF_LIFE).min(1.0));
+        let is_for_next_run = policy::is_retracing();
         self.waiting.retain_mut(|waiting| {
             let method = waiting.request.method;
             let before = std::mem::replace(&mut waiting.activity, policy::activity(method));
             waiting.heat = waiting.heat * decay + (waiting.activity.wrapping_sub(before) as i32).max(0) as f32;
-            let is_stale = waiting.heat < STALE_HEAT;
+            let is_stale = waiting.heat < STALE_HEAT && !is_for_next_run;
             if is_stale {
                 policy::cool(method);
                 method.state().compiled.is_queued.store(false, Relaxed);

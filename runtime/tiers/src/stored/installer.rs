@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tubruk_cache::{Kind, Outcome};
-use tubruk_ir::probe::Tier;
 use tubruk_vm::compiled::{self, InstallError};
 use tubruk_vm::{ClassRef, MethodRef, Thread, exec};
 
@@ -140,9 +139,7 @@ fn install(thread: &mut Thread, method: MethodRef, version: Version) -> Result<b
     }
     versions::installed(method, &code, version);
     promotion::installed(method, &code);
-    if code.tier() == Tier::Peak as u8 {
-        promotion::postpone_review(method);
-    }
+    promotion::resume(method, &code, version.probings);
     crate::timetable::installed(method, &code);
     events::cached(method, &code);
     super::note(Kind::Code, Outcome::Used, &Name(method));

@@ -23,8 +23,9 @@ use tubruk_cache::{Digest, Kind, Outcome, Shelf};
 use tubruk_classfile::Kind as Primitive;
 use tubruk_code::Code;
 use tubruk_codegen::Compiled;
+use tubruk_ir::probe::Tier;
 use tubruk_options::{CompilerOptions, Mode};
-use tubruk_vm::compiled::Cause;
+use tubruk_vm::compiled::{self, Cause};
 use tubruk_vm::{Class, ClassRef, MethodRef, Thread, thread, vm};
 
 pub use installer::supply;
@@ -118,6 +119,16 @@ pub fn has_code(thread: &mut Thread, method: MethodRef) -> bool {
     method.state().compiled.has_stored_code.load(Relaxed)
 }
 
+/// Installs stored peak code for a method that has earned promotion, if it has any that can run. May collect.
+pub fn supply_peak(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) -> bool {
+    if !has_code(thread, method) {
+        return false;
+    }
+    versions::excuse_peak(method);
+    let is_peak = |code: &Code| code.tier() == Tier::Peak as u8;
+    supply(thread, method, loop_entry, false) && compiled::code_for(thread, method, loop_entry).is_some_and(is_peak)
+}
+
 /// Lets a compilation name and find all the classes that there are. May collect.
 pub fn catch_up(thread: &mut Thread) {
     if IS_READY.load(Acquire) {
@@ -151,16 +162,17 @@ pub fn store(
     let key = Digest::of_parts([&code_shape().0[..], &record]);
     shelf.put(Kind::Code, key, record);
     note(Kind::Code, Outcome::Saved, &Name(method));
-    let is_first = tier == tubruk_ir::probe::Tier::First && loop_entry.is_none();
+    let is_first = tier == Tier::First && loop_entry.is_none();
     let first_size =
         if is_first { compiled.image.bytes.len() as u32 } else { method.state().compiled.first_size.load(Relaxed) };
-    let (is_stopgap, is_spoiled, is_borrowed) = Default::default();
+    let (probings, is_stopgap, is_spoiled, is_borrowed) = Default::default();
     let version = Version {
         method: method.index,
         loop_entry,
         tier: tier as u8,
         key,
         first_size,
+        probings,
         is_stopgap,
         is_spoiled,
         is_borrowed,
@@ -173,8 +185,10 @@ pub fn installed(method: MethodRef, code: &Code, version: Version) {
     versions::installed(method, code, version);
 }
 
-pub fn replaced(code: &Code) {
-    versions::retired(code);
+pub fn replaced(method: MethodRef, code: &Code, successor: &Code) {
+    if let Some(version) = versions::retired(code).filter(|_| successor.tier() == Tier::Probing as u8) {
+        versions::probed(method, version);
+    }
 }
 
 pub fn discarded(method: MethodRef, code: &Code, cause: Cause) {

@@ -31,6 +31,8 @@ pub struct Version {
     pub key: Digest,
     /// The bytes of machine code that the first tier made of the method.
     pub first_size: u32,
+    /// How many runs have begun to probe the method while it had this code, and have not finished.
+    pub probings: u8,
     /// It was made while a version that is at least as good had to wait.
     pub is_stopgap: bool,
     /// One of its speculations or assumptions has failed. It stays until there is a successor.
@@ -59,10 +61,14 @@ struct List {
     is_changed: bool,
 }
 
-/// A version that has had its turn gets no other in this run.
+/// What has become of a version in this run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Installed,
+    /// It has been installed, and may be once more.
+    Excused,
+    /// It has had both turns, or this run has made it.
+    Spent,
     Rejected,
 }
 
@@ -117,12 +123,25 @@ pub fn untried(method: MethodRef, loop_entry: Option<u32>) -> Vec<Version> {
 }
 
 pub fn has_had_turn(method: MethodRef, version: Version) -> bool {
-    USES.lock().contains_key(&(method, version.key))
+    USES.lock().get(&(method, version.key)).is_some_and(|&usage| usage != Use::Excused)
 }
 
 /// Tells whether it was still to come.
 pub fn take_turn(method: MethodRef, version: Version, usage: Use) -> bool {
-    USES.lock().insert((method, version.key), usage).is_none()
+    let mut uses = USES.lock();
+    let earlier = uses.get(&(method, version.key)).copied();
+    uses.insert((method, version.key), if earlier.is_some() { Use::Spent } else { usage });
+    earlier.is_none_or(|earlier| earlier == Use::Excused)
+}
+
+/// Gives the method's peak versions a second turn. Their bets may have failed only while the program was starting.
+pub fn excuse_peak(method: MethodRef) {
+    let is_peak = |version: &Version| version.method == method.index && version.tier == Tier::Peak as u8;
+    for version in of_class(method.holder()).into_iter().filter(is_peak) {
+        if let Some(usage @ Use::Installed) = USES.lock().get_mut(&(method, version.key)) {
+            *usage = Use::Excused;
+        }
+    }
 }
 
 /// Code that is not stored is as good as any of its tier, as it knows this run.
@@ -135,6 +154,10 @@ pub fn installed(method: MethodRef, code: &Code, version: Version) {
         amend(method, version.key, |version| version.is_borrowed = false);
     }
     CURRENT.lock().insert(code.id(), Version { is_borrowed: false, ..version });
+}
+
+pub fn probed(method: MethodRef, version: Version) {
+    amend(method, version.key, |stored| stored.probings = version.probings.saturating_add(1));
 }
 
 /// Gives the version that the code was, if it is stored.
@@ -152,7 +175,7 @@ pub fn spoil(method: MethodRef, version: Version) {
 pub fn add(method: MethodRef, mut new: Version) -> Version {
     let waits = |version: &Version| version.tier >= new.tier && !version.is_borrowed && !version.is_spoiled;
     new.is_stopgap = untried(method, new.loop_entry).iter().any(|version| version.key != new.key && waits(version));
-    take_turn(method, new, Use::Installed);
+    take_turn(method, new, Use::Spent);
     let usage = |version: &Version| USES.lock().get(&(method, version.key)).copied();
     change(method.holder(), |versions| {
         let mut older: Vec<_> = versions.extract_if(.., |version| version.shares_entry(new)).collect();
@@ -163,10 +186,12 @@ pub fn add(method: MethodRef, mut new: Version) -> Version {
         };
         let mut dropped: Vec<_> = older.extract_if(.., is_outdone).collect();
         if older.len() >= MAX_VERSIONS {
-            let worth = |&index: &usize| (usage(&older[index]) == Some(Use::Installed), older[index].tier);
+            let worth =
+                |&index: &usize| (usage(&older[index]).is_some_and(|it| it != Use::Rejected), older[index].tier);
             dropped.extend((0..older.len()).rev().min_by_key(worth).map(|index| older.remove(index)));
         }
         dropped.iter().for_each(|version| super::shelf().map_or((), |shelf| shelf.remove(Kind::Code, version.key)));
+        older.iter_mut().filter(|_| new.tier == Tier::Peak as u8).for_each(|version| version.probings = 0);
         versions.push(new);
         versions.extend(older);
     });

@@ -61,7 +61,7 @@ pub trait Compiler: Send + Sync {
     fn tolerates(&self, code: &Code, trap: Trap, failures: u32) -> bool;
 
     /// The code has given way to newer code. As `discarded`.
-    fn replaced(&self, code: &Code);
+    fn replaced(&self, method: MethodRef, code: &Code, successor: &Code);
 
     /// Must not reach a safepoint or call back into this module.
     fn discarded(&self, code: &Code, cause: Cause);

@@ -88,7 +88,7 @@ pub fn install(thread: &mut Thread, id: u32, image: Image, mut bindings: Binding
     };
     if let Some(replaced) = code_at(thread, replaced) {
         registry.retire(replaced.id());
-        vm().compiler.get().inspect(|compiler| compiler.replaced(replaced));
+        vm().compiler.get().inspect(|compiler| compiler.replaced(bindings.methods[0], replaced, &code));
     }
     Ok(code)
 }

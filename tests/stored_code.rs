@@ -1,0 +1,67 @@
+//! Compiled code from the cache, in a run where what it rests on is different or comes at another time.
+
+mod common;
+
+use std::process::Command;
+
+use common::{compile, jdk_tool, project_file, succeed, tubruk};
+
+/// Runs a case of `Stored.java` both ways in turn, on one cache. `method` must come from it when nothing has changed.
+fn check(case: &str, method: &str) {
+    let classes = compile(&[project_file("tests/stored_code/Stored.java")], &[]);
+    let run = |command: &mut Command, is_second: bool| {
+        succeed(command.arg(format!("-Dsecond={is_second}")).arg("-cp").arg(&classes).args(["Stored", case]))
+    };
+    let expected = [false, true].map(|is_second| run(&mut jdk_tool("java"), is_second).stdout);
+    assert_ne!(expected[0], expected[1]);
+    let cache = tempfile::tempdir().unwrap();
+    // Without `-Xbatch`, a thread of its own installs the code.
+    for (flag, is_second, is_repeat) in [
+        ("-Xbatch", false, false),
+        ("-Xbatch", false, true),
+        ("-Xmixed", true, false),
+        ("-Xbatch", true, false),
+        ("-Xbatch", true, true),
+        ("-Xmixed", false, false),
+    ] {
+        let outcome = run(tubruk().env("XDG_CACHE_HOME", cache.path()).args([flag, "--print-compilation"]), is_second);
+        assert_eq!(outcome.stdout, expected[usize::from(is_second)], "{flag}, second: {is_second}");
+        let is_cached = |line: &str| line.contains(&format!("::{method} ")) && line.contains(" cached, ");
+        assert!(!is_repeat || outcome.stderr.lines().any(is_cached), "second: {is_second}\n{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_class_is_initialised_when_the_program_first_uses_it() {
+    check("initialization", "touch");
+}
+
+#[test]
+fn a_class_whose_initialiser_fails_stays_unusable() {
+    check("failedInitialization", "fragile");
+}
+
+#[test]
+fn an_initialiser_sees_its_fields_unset() {
+    check("recursiveInitialization", "read");
+}
+
+#[test]
+fn constant_objects_keep_their_identities_and_classes() {
+    check("identities", "compare");
+}
+
+#[test]
+fn constant_arrays_may_have_other_lengths() {
+    check("lengths", "element");
+}
+
+#[test]
+fn constant_handles_may_have_other_targets() {
+    check("handles", "throughHandles");
+}
+
+#[test]
+fn a_late_override_discards_stored_code() {
+    check("hierarchy", "sides");
+}
