@@ -1,6 +1,7 @@
 //! What the VM needs from outside before it can start: a JDK, its boot classes, its native libraries, and the size
 //! of the machine.
 
+mod class_path;
 mod classes;
 mod elf;
 mod filler;
@@ -17,8 +18,9 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use class_path::{ClassPath, Root};
 pub use classes::BootClasses;
-pub use jar::Jar;
+pub use jar::{Jar, Packed};
 pub use jdk::Jdk;
 pub use library::Library;
 

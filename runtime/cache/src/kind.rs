@@ -25,6 +25,9 @@ kinds! {
     BootImage = "boot images",
 
     // Classes.
+    ClassFile = "class files",
+    Proof = "verifications",
+    Plan = "plans of loading",
 
     // Call sites.
     SiteClass = "classes of call sites",

@@ -9,7 +9,7 @@ use tubruk_abi::call::REGISTER_ARGUMENTS;
 use tubruk_classfile::{Body, Handler, InvokeKind, Kind, Method, MethodDescriptor, ReferenceMap};
 
 use crate::format::frame::{AT_LOOP, ENTERING, HIDDEN, HOLDS_OPERANDS, Header, LEAVING, MARKS};
-use crate::format::handler::{Arity, TypeTest};
+use crate::format::handler::{Arity, Handler as Operation, TypeTest};
 use crate::format::operands::{Slot, WORD};
 use crate::frame::Frame;
 use crate::translate::{self, Location};
@@ -112,6 +112,19 @@ pub(crate) enum SiteKind {
     Native {
         locked: bool,
     },
+}
+
+impl SiteKind {
+    /// What an operation starts with until it is resolved. `None` if it needs no resolution.
+    #[inline]
+    pub fn unresolved_handler(self) -> Option<Operation> {
+        match self {
+            Self::LoopHeader | Self::Prologue | Self::Epilogue | Self::Plain | Self::Branch | Self::Switch => None,
+            Self::Test(TypeTest::ArrayStore, _) | Self::Native { .. } => None,
+            Self::Test(test, _) => Some(Operation::UnresolvedTest(test)),
+            _ => Some(Operation::Resolve),
+        }
+    }
 }
 
 /// A row of the exception table.

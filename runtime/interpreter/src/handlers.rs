@@ -45,7 +45,7 @@ static FIRST_PLACES: [Option<u8>; Handler::COUNT] = places(FIRSTS);
 static SECOND_PLACES: [Option<u8>; Handler::COUNT] = places(SECONDS);
 
 #[inline(always)]
-fn address_of(index: usize) -> usize {
+pub fn address_of(index: usize) -> usize {
     let index = index + usize::from(DETOURS[index].load(Relaxed));
     (tubruk_handlers.as_ptr() as usize).wrapping_add_signed(tubruk_handlers[index] as isize)
 }

@@ -177,7 +177,54 @@ impl Code {
     #[inline]
     pub fn unresolved(&self, frame: Frame) -> Unresolved<'_> {
         let site = self.site(frame).expect("an unresolved operation has a site");
-        Unresolved { site, rewrite: Rewrite(self.start() + site.offset as usize) }
+        Unresolved { site, rewrite: self.rewrite(site) }
+    }
+
+    #[inline]
+    fn rewrite(&self, site: &Site) -> Rewrite {
+        Rewrite(self.start() + site.offset as usize)
+    }
+
+    /// The sites that need resolution, with whether they have had it.
+    fn linkable(&self) -> impl Iterator<Item = (&Site, bool)> {
+        self.sites.iter().filter_map(|site| {
+            let unresolved = site.kind.unresolved_handler()?.address();
+            Some((site, self.rewrite(site).handler().load(Relaxed) != unresolved))
+        })
+    }
+
+    /// Appends a bit for each operation that needs resolution, which is set if it has had it.
+    pub fn linked_operations(&self, bits: &mut Vec<u8>) {
+        let start = bits.len();
+        for (index, _) in self.linkable().enumerate().filter(|(_, (_, is_linked))| *is_linked) {
+            bits.resize(start + index / 8 + 1, 0);
+            bits[start + index / 8] |= 1 << (index % 8);
+        }
+    }
+
+    /// The unresolved operations whose bits are set, as [`Code::linked_operations`] numbers them.
+    pub fn unresolved_among(&self, bits: &[u8]) -> impl Iterator<Item = Unresolved<'_>> {
+        let numbered = self.linkable().take(bits.len() * 8).enumerate();
+        let wanted = numbered.filter(|&(index, (_, is_linked))| !is_linked && bits[index / 8] & 1 << (index % 8) != 0);
+        wanted.map(|(_, (site, _))| Unresolved { site, rewrite: self.rewrite(site) })
+    }
+
+    /// Makes the field accesses and calls whose constants are stale unresolved again. All threads are stopped.
+    pub fn unlink(&self, is_stale: impl Fn(u16) -> bool) {
+        use SiteKind::*;
+        for site in &self.sites {
+            if let GetField(index) | PutField(index) | GetStatic(index) | PutStatic(index) | Call(_, _, index)
+            | ProfiledCall(_, _, index) = site.kind
+                && is_stale(index)
+            {
+                let rewrite = self.rewrite(site);
+                rewrite.handler().store(Handler::Resolve.address(), Relaxed);
+                if let Some(before) = site.neighbours.before().map(|bytes| Rewrite(rewrite.0 - bytes)) {
+                    let single = handlers::index_at(before.handler().load(Relaxed));
+                    before.handler().store(handlers::address_of(single), Relaxed);
+                }
+            }
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use smallvec::SmallVec;
 
 use crate::code::{Code, Site, SiteKind};
-use crate::format::handler::{Handler, TypeTest};
+use crate::format::handler::Handler;
 use crate::format::operands::{Branch, Call, Case, MANY_CLASSES, ProfiledCall, Switch, Test};
 
 pub struct Profile<'a> {
@@ -97,10 +97,7 @@ impl Profile<'_> {
     /// Whether the instruction needs resolution and has never got it. A type test that saw only null has not.
     pub fn is_unresolved(&self, position: u32) -> bool {
         self.site(position).is_some_and(|site| {
-            let unresolved = match site.kind {
-                SiteKind::Test(test, _) if test != TypeTest::ArrayStore => Handler::UnresolvedTest(test),
-                _ => Handler::Resolve,
-            };
+            let unresolved = site.kind.unresolved_handler().unwrap_or(Handler::Resolve);
             self.read::<usize>(site.offset) == unresolved.address()
         })
     }

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use tubruk_vm::known::{self, KnownClass};
 use tubruk_vm::object::string;
-use tubruk_vm::{Result, Thread, errors, exec, loader, monitor, values};
+use tubruk_vm::{Result, Thread, errors, exec, loader, monitor, replay, values};
 
 use crate::{image, jni, signals, threads};
 
@@ -36,6 +36,7 @@ pub fn boot(thread: &mut Thread) -> Result<bool> {
     set_unsafe_constants(thread)?;
     initialize(thread, &[&known::STRING, &SYSTEM, &known::CLASS])?;
     errors::prepare(thread)?;
+    replay::start(thread);
 
     let system_group = THREAD_GROUP.construct(thread, "()V", &[])?;
     let name = string::new(thread, "main")?;
@@ -56,6 +57,7 @@ pub fn boot(thread: &mut Thread) -> Result<bool> {
     if PHASE_2.call(thread, values![false, false])?.int() != 0 {
         return Ok(false);
     }
+    replay::booted();
     missing_image.map(|key| image::save(thread, key)).transpose()?;
     monitor::seed_hashes(thread, PROGRAM_HASH_SEED);
     PHASE_3.call(thread, &[]).map(|_| true)

@@ -22,6 +22,7 @@ pub mod log;
 pub mod monitor;
 pub mod native;
 pub mod object;
+pub mod replay;
 pub mod resolve;
 pub mod thread;
 mod vm;

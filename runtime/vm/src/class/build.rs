@@ -80,12 +80,16 @@ pub(crate) fn from_file(owner: Owner, definition: Definition) -> Result<ClassRef
     class.file = Some(file);
 
     let class = place(class);
-    if class.loader.is_boot() {
-        tubruk_kernels::locate_fields(class.name().as_bytes(), &class.head, |name, descriptor| {
-            class.find_field(super::Signature::of(name, descriptor)).filter(|it| !it.is_static()).map(|it| it.offset)
+    class.fill_vtable(&new_interfaces).map(|()| class)
+}
+
+impl Class {
+    /// For a class of the boot loader that has won the race to be defined.
+    pub(crate) fn locate_kernel_fields(&self) {
+        tubruk_kernels::locate_fields(self.name().as_bytes(), &self.head, |name, descriptor| {
+            self.find_field(super::Signature::of(name, descriptor)).filter(|it| !it.is_static()).map(|it| it.offset)
         });
     }
-    class.fill_vtable(&new_interfaces).map(|()| class)
 }
 
 /// `parent` is the array class's nearest supertype that a display can hold.
@@ -178,6 +182,8 @@ fn unplaced(Owner { loader, domain, package }: Owner, superclass: Option<ClassRe
         statics: Statics::default(),
         vtable_length: AtomicU32::new(0),
         method_indexes: HashTable::new(),
+        is_latent: AtomicBool::new(false),
+        linked_early: OnceLock::new(),
         nest_host: OnceLock::new(),
         lineage: OnceLock::new(),
         digests: Default::default(),

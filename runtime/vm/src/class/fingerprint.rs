@@ -13,7 +13,11 @@ pub(super) struct Digests {
 }
 
 impl Class {
-    /// The digest of the class file, or of the name where there is none.
+    pub(crate) fn set_content(&self, content: Digest) {
+        self.digests.content.get_or_init(|| content);
+    }
+
+    /// The digest of the class file, or of the name where there is none or it is one of the JDK's image.
     pub fn content(&self) -> Digest {
         let bytes = || self.try_file().map_or(self.name.as_bytes(), |file| file.bytes());
         *self.digests.content.get_or_init(|| Digest::of(bytes()))

@@ -1,5 +1,8 @@
 //! A class's `java.lang.Class` object, which also holds its static fields.
 
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+
 use tubruk_abi::ShapeKind;
 use tubruk_abi::object::mirror::{CLASS, SIZE, STATIC_REFERENCES};
 use tubruk_classfile::{ClassFile, access};
@@ -56,7 +59,9 @@ pub(crate) fn create(
     known::CLASS_MODIFIERS.set(mirror, class.modifiers());
     known::CLASS_PRIMITIVE.set(mirror, class.is_primitive().into());
     known::CLASS_LOADER_OF_CLASS.set(mirror, class.loader.object());
-    known::CLASS_MODULE.set(mirror, class.module().object());
+    // Another thread may be defining `java.base`. Either it finds this mirror, or this thread finds the module.
+    fence(SeqCst);
+    class.module().object().into_iter().for_each(|module| known::CLASS_MODULE.set(mirror, module));
     known::CLASS_COMPONENT_TYPE.set(mirror, class.element().map(Class::mirror));
     known::CLASS_PROTECTION_DOMAIN.set(mirror, protection_domain);
     known::CLASS_DATA.set(mirror, class_data);

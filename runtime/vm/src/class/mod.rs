@@ -16,7 +16,7 @@ mod subtype;
 
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering};
 
 use hashbrown::HashTable;
 use tubruk_abi::{ClassHead, ShapeKind};
@@ -70,6 +70,9 @@ pub struct Class {
     statics: layout::Statics,
     vtable_length: AtomicU32,
     method_indexes: HashTable<u16>,
+    pub(crate) is_latent: AtomicBool,
+    /// The replay has verified the class and filled its tables. These classes were latent when the verifier used them.
+    linked_early: OnceLock<&'static [ClassRef]>,
     nest_host: OnceLock<ClassRef>,
     /// The words of this class and its superclasses, for tests beyond the display.
     lineage: OnceLock<Box<[u32]>>,
@@ -183,6 +186,12 @@ impl Class {
 
     fn state(&self) -> State {
         [State::Loaded, State::Linked, State::Initialized, State::Failed][self.state.load(Ordering::Acquire) as usize]
+    }
+
+    /// The replay has made the class, and the program has not asked for it yet.
+    #[inline]
+    pub fn is_latent(&self) -> bool {
+        self.is_latent.load(Ordering::Acquire)
     }
 
     pub fn is_linked(&self) -> bool {

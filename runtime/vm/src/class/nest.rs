@@ -5,7 +5,7 @@ use crate::{Class, ClassRef, Result, Thread, known, resolve};
 impl Class {
     /// A class whose claim cannot be confirmed is its own host. Only a `VirtualMachineError` is thrown.
     pub fn nest_host(&'static self, thread: &mut Thread) -> Result<ClassRef> {
-        if let Some(host) = self.nest_host.get() {
+        if let Some(host) = self.nest_host.get().filter(|host| !host.is_latent() || thread.is_replaying.get()) {
             return Ok(host);
         }
         let claimed = self.try_file().and_then(|file| file.nest_host()).filter(|_| !self.is_hidden);
@@ -20,7 +20,7 @@ impl Class {
             }
             _ => self,
         };
-        Ok(self.nest_host.get_or_init(|| host))
+        Ok(Some(*self.nest_host.get_or_init(|| host)).filter(|first| !first.is_latent()).unwrap_or(host))
     }
 
     fn lists_nest_member(&self, member: &Class) -> bool {

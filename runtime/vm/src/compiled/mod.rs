@@ -115,6 +115,11 @@ pub fn invalidate(_: &World, code: &Code, cause: Cause) {
     }
 }
 
+pub(crate) fn invalidate_all(world: &World, cause: Cause) {
+    let all: Vec<_> = registry::REGISTRY.lock().entries.values().map(|entry| entry.code.clone()).collect();
+    all.iter().for_each(|code| invalidate(world, code, cause));
+}
+
 /// A frame of `code` has failed a speculation.
 pub(crate) fn trapped(_: &Thread, code: &Code, trap: Trap) {
     // SAFETY: code with a frame keeps its methods loaded.

@@ -2,13 +2,12 @@
 
 use std::cell::Cell;
 use std::sync::Once;
-use std::sync::atomic::Ordering::Relaxed;
 
 use tubruk_abi::{Completion, Fault, Helper, Leaf, ThreadHead};
 use tubruk_interpreter::{Frame, Service, stubs};
 
 use super::frames::running;
-use super::{METHOD_HANDLE_OFFSETS, deoptimize, link, monitors, prepare, tiers, unwind};
+use super::{deoptimize, link, monitors, prepare, tiers, unwind};
 use crate::object::allocate;
 use crate::{Class, ClassRef, Handle, Result, Thread, ThreadData, errors, monitor};
 
@@ -29,8 +28,8 @@ pub(crate) fn new_thread_head() -> ThreadHead {
         runtime_call: stubs::runtime_call(),
         preserving_call: stubs::preserving_call(),
         deoptimize: stubs::deoptimize(),
-        method_handle_form: Cell::new(METHOD_HANDLE_OFFSETS[0].load(Relaxed)),
-        lambda_form_entry: Cell::new(METHOD_HANDLE_OFFSETS[1].load(Relaxed)),
+        method_handle_form: Cell::default(),
+        lambda_form_entry: Cell::default(),
         bias: Cell::default(),
         lock_count: Cell::default(),
         locks: std::array::from_fn(|_| Cell::default()),

@@ -51,7 +51,7 @@ unsafe extern "C" fn run_native(thread: &'static ThreadData, slots: *mut u64, fu
 }
 
 #[inline(always)]
-fn link_instruction(thread: &mut Thread, method: MethodRef, position: u32, instruction: Instruction) -> Result<Link> {
+pub(super) fn link_instruction(thread: &mut Thread, method: MethodRef, position: u32, instruction: Instruction) -> Result<Link> {
     let from = method.holder();
     Ok(match instruction {
         Instruction::GetField(index) | Instruction::PutField(index) => {
@@ -94,6 +94,9 @@ fn link_instruction(thread: &mut Thread, method: MethodRef, position: u32, instr
 
 /// Yields whether this thread is still running the class's initialiser.
 fn initialize(thread: &mut Thread, class: ClassRef) -> Result<bool> {
+    if thread.is_replaying.get() && !class.is_initialized() {
+        thread.refuse_if_ahead()?;
+    }
     class.initialize(thread).map(|()| !class.is_initialized())
 }
 

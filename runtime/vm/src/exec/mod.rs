@@ -1,6 +1,7 @@
 //! Running methods: the runtime's side of the interpreter and of compiled code, and the frame walker.
 
 mod deoptimize;
+mod early;
 mod frames;
 mod helpers;
 mod link;
@@ -17,6 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tubruk_interpreter::stubs;
 
+pub(crate) use early::{is_planned, prepare_early, unlink};
 pub use frames::{Frame, activations, compiled_code, frames};
 pub(crate) use frames::{visit_classes, visit_frames};
 pub use helpers::enter;
@@ -43,12 +45,16 @@ pub struct ThreadState {
 }
 
 /// Tells all threads, present and future, the offsets of `known::METHOD_HANDLE_FORM` and `known::LAMBDA_FORM_ENTRY`.
-/// Boot calls it once those classes are loaded, before it starts any other thread.
+/// Boot calls it once those classes are loaded, before it starts any other thread that runs Java code.
 pub fn enable_method_handles(thread: &Thread) {
     let offsets = [known::METHOD_HANDLE_FORM.field().offset, known::LAMBDA_FORM_ENTRY.field().offset];
     METHOD_HANDLE_OFFSETS.iter().zip(offsets).for_each(|(shared, offset)| shared.store(offset, Relaxed));
-    thread.head.method_handle_form.set(offsets[0]);
-    thread.head.lambda_form_entry.set(offsets[1]);
+    tell_method_handle_offsets(thread);
+}
+
+pub(crate) fn tell_method_handle_offsets(thread: &crate::ThreadData) {
+    thread.head.method_handle_form.set(METHOD_HANDLE_OFFSETS[0].load(Relaxed));
+    thread.head.lambda_form_entry.set(METHOD_HANDLE_OFFSETS[1].load(Relaxed));
 }
 
 /// Throws `StackOverflowError` if the runtime has recursed far past the thread's limit.

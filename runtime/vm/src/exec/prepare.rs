@@ -9,12 +9,17 @@ use tubruk_interpreter::{Code, stubs};
 use tubruk_kernels::Kernel;
 
 use crate::class::Linker;
+use crate::replay::{self, Event};
 use crate::{Class, MethodRef};
 
 /// Part of `Method::state`. Dropped when the method is unloaded.
 #[derive(Default)]
 pub struct MethodState {
-    code: OnceLock<Code>,
+    pub(super) code: OnceLock<Code>,
+    /// The code has been wanted by more than the replay.
+    is_wanted: AtomicBool,
+    /// The replay has come to the method.
+    pub(super) is_planned: AtomicBool,
     kernel: OnceLock<Option<Kernel>>,
     /// The compiler has been told of the method's first call.
     pub(super) has_started: AtomicBool,
@@ -39,13 +44,20 @@ pub(crate) fn linker_entry(linker: Linker) -> usize {
 /// The method's operations and profile, unless it has never been prepared.
 #[inline]
 pub fn existing_code(method: MethodRef) -> Option<&'static Code> {
-    method.existing_state()?.exec.code.get()
+    Some(&method.existing_state()?.exec).filter(|state| state.is_wanted.load(Relaxed))?.code.get()
 }
 
 /// The method's operations and profile. Afterwards `stubs::interpreter_entry` can be its entry. Not a safepoint.
 #[inline]
 pub fn code(method: MethodRef) -> &'static Code {
-    method.state().exec.code.get_or_init(|| translate(method))
+    existing_code(method).unwrap_or_else(|| {
+        let state = &method.state().exec;
+        let code = state.code.get_or_init(|| translate(method));
+        if !state.is_wanted.swap(true, Relaxed) {
+            replay::note(Event::Prepared(method));
+        }
+        code
+    })
 }
 
 /// Whether the interpreter has begun to run the method's bytecode.
@@ -70,7 +82,7 @@ pub(super) fn prepare(method: MethodRef) {
 }
 
 #[cold]
-fn translate(method: MethodRef) -> Code {
+pub(super) fn translate(method: MethodRef) -> Code {
     let code = if method.has_code() {
         Code::new(method.declaration(), Class::primitive(Kind::Boolean).word())
     } else {

@@ -15,19 +15,19 @@ struct Group {
 /// The lock also orders additions to the loaders' dictionaries.
 static GROUPS: Mutex<FxHashMap<Box<Mutf8>, Vec<Group>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
-/// Enters a class in a loader's dictionary, and returns what the dictionary then has by its name. Fails with the class
-/// that a constraint demands instead.
-pub(super) fn publish(loader: &'static Loader, class: ClassRef) -> Result<ClassRef, ClassRef> {
+/// Enters a class in a loader's dictionary, unless that has one by its name, which is then returned. Fails with the
+/// class that a constraint demands instead.
+pub(super) fn publish(loader: &'static Loader, class: ClassRef) -> Result<Option<ClassRef>, ClassRef> {
     let mut groups = GROUPS.lock();
     if let Some(earlier) = loader.find_loaded(class.name()) {
-        return Ok(earlier);
+        return Ok(Some(earlier));
     }
     let group = groups.get_mut(class.name()).into_iter().flatten().find(|group| group.loaders.contains(loader));
     match group.map(|group| *group.class.get_or_insert(class)) {
         Some(demanded) if demanded != class => Err(demanded),
         _ => {
             loader.insert(class);
-            Ok(class)
+            Ok(None)
         }
     }
 }

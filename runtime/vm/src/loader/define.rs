@@ -1,17 +1,21 @@
 //! Deriving a class from a class file (JVMS 5.3.5).
 
-use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tubruk_classfile::{ClassFile, Mutf8, ParseErrorKind, ParseOptions};
 
+use super::builtin::Place;
+use super::bytes::ClassBytes;
+use super::latent::{self, Published};
 use super::load::HAS_MIRRORS;
 use super::module::package_of;
 use super::{Domain, Loader, constraints, metaspace, verify};
+use crate::cache::Digest;
+use crate::replay::{self, Event};
 use crate::class::build::{self, Definition, Owner};
 use crate::class::mirror;
 use crate::resolve::access;
-use crate::{ClassRef, Handle, Result, Thread, errors, exec, log, vm};
+use crate::{ClassRef, Handle, Result, Thread, errors, exec, known, log, vm};
 
 /// All that is known of a class besides its bytes.
 #[derive(Clone, Copy, Default)]
@@ -34,18 +38,78 @@ pub struct Hidden {
 
 /// The class stays loaded until the caller's scope ends.
 pub fn define(thread: &mut Thread, loader: &'static Loader, bytes: Vec<u8>, source: Source) -> Result<ClassRef> {
-    define_or_share(thread, loader, Cow::Owned(bytes), source, false)
+    let (Some(place), Some(name)) = (Place::named_by(loader, source), source.name) else {
+        return define_or_share(thread, loader, bytes.into(), source, false);
+    };
+    // A class of the JDK has one content, whoever has read it.
+    let in_image = matches!(place, Place::Module(_)).then(|| place.read(name)).flatten();
+    let bytes = in_image.filter(|it| *it.bytes == bytes).unwrap_or_else(|| bytes.into());
+    // The loader's lock does not keep another thread from defining the class directly.
+    define_or_share(thread, loader, bytes, source, true).inspect(|class| place.set_precedent(class, source))
 }
 
 /// With `may_share`, a thread that loses the race to define the class gets the winner's.
 pub(super) fn define_or_share(
     thread: &mut Thread,
     loader: &'static Loader,
-    bytes: Cow<'static, [u8]>,
+    bytes: ClassBytes,
     source: Source,
     may_share: bool,
 ) -> Result<ClassRef> {
-    let file = parse(thread, loader, bytes, source)?;
+    let latent = source.name.filter(|_| may_share).and_then(|name| latent::find(loader, name));
+    if let Some(latent) = latent.filter(|latent| *latent.class.file().bytes() == *bytes.bytes) {
+        return admit(thread, latent.class, source);
+    }
+    let class = derive(thread, loader, bytes, source)?;
+    if let Some(host) = source.hidden.and_then(|hidden| hidden.nest_host) {
+        class.join_nest(host);
+    }
+    publish(thread, class, source, may_share)
+}
+
+/// Defines the class that is ready as `latent`.
+pub(super) fn admit(thread: &mut Thread, latent: ClassRef, source: Source) -> Result<ClassRef> {
+    let (superclass, interfaces) = load_supertypes(thread, latent.loader, latent.file())?;
+    if superclass != latent.superclass || interfaces != latent.interfaces {
+        // Loading them has given up all latent classes.
+        return define_or_share(thread, latent.loader, latent.file().bytes().to_vec().into(), source, true);
+    }
+    known::CLASS_PROTECTION_DOMAIN.set(latent.mirror(), source.protection_domain);
+    publish(thread, latent, source, true)
+}
+
+fn publish(thread: &mut Thread, class: ClassRef, source: Source, may_share: bool) -> Result<ClassRef> {
+    let loader = class.loader;
+    let is_twin = |other: ClassRef| other.loader == loader && other.file().bytes() == class.file().bytes();
+    match if class.is_hidden { Published::Now } else { latent::publish(loader, class) } {
+        Published::Now => {}
+        Published::Before(earlier) if may_share && is_twin(earlier) => return Ok(earlier),
+        Published::Before(earlier) => return duplicate(thread, loader, earlier),
+        Published::Forbidden(other) => return constraints::violated(thread, loader, class, other),
+        Published::Rival(latent) if may_share && is_twin(latent) => return admit(thread, latent, source),
+        Published::Rival(_) => return latent::give_up(thread).and_then(|()| publish(thread, class, source, may_share)),
+    }
+    if loader.is_boot() {
+        class.locate_kernel_fields();
+    }
+    metaspace::LOADED_CLASSES.fetch_add(1, Relaxed);
+    vm().compiler.get().inspect(|compiler| compiler.class_defined(class));
+    let location = source.location.unwrap_or("__JVM_DefineClass__");
+    vm().log.print(log::CLASS_LOAD, format_args!("{class} source: {location}"));
+    if !thread.is_replaying.get() {
+        replay::note(Event::Defined(class));
+    }
+    Ok(class)
+}
+
+/// Makes a class that no dictionary lists yet.
+pub(super) fn derive(
+    thread: &mut Thread,
+    loader: &'static Loader,
+    bytes: ClassBytes,
+    source: Source,
+) -> Result<ClassRef> {
+    let (file, content) = parse(thread, loader, bytes, source)?;
     let name = source.name.unwrap_or(file.name()).to_owned();
     if !loader.is_privileged && name.as_bytes().starts_with(b"java/") {
         let (package, loader) = (package_of(&name).dotted(), loader.describe(thread));
@@ -67,29 +131,19 @@ pub(super) fn define_or_share(
     domain.is_pinned.store(has_own_domain, Relaxed);
     let built = build_checked(thread, owner, definition, source);
     domain.is_pinned.store(false, Relaxed);
-    let class = built?;
-
-    if let Some(host) = hidden.nest_host {
-        class.join_nest(host);
-    }
-    let published = if class.is_hidden { Ok(class) } else { constraints::publish(loader, class) };
-    match published {
-        Ok(earlier) if earlier != class => {
-            return if may_share { Ok(earlier) } else { duplicate(thread, loader, earlier) };
-        }
-        Ok(_) => {}
-        Err(other) => return constraints::violated(thread, loader, class, other),
-    }
-    metaspace::LOADED_CLASSES.fetch_add(1, Relaxed);
-    vm().compiler.get().inspect(|compiler| compiler.class_defined(class));
-    let location = source.location.unwrap_or("__JVM_DefineClass__");
-    vm().log.print(log::CLASS_LOAD, format_args!("{class} source: {location}"));
-    Ok(class)
+    built.inspect(|class| content.into_iter().for_each(|content| class.set_content(content)))
 }
 
-fn parse(thread: &mut Thread, loader: &Loader, bytes: Cow<'static, [u8]>, source: Source) -> Result<ClassFile> {
-    let options = ParseOptions { trusted: !verify::is_wanted(loader), enable_preview: vm().options.enable_preview };
-    ClassFile::parse_named(bytes, source.name.filter(|_| source.hidden.is_none()), options).or_else(|error| {
+/// Also gives the class's content, if that has become known.
+fn parse(thread: &mut Thread, loader: &Loader, bytes: ClassBytes, source: Source) -> Result<(ClassFile, Option<Digest>)> {
+    let (ClassBytes { bytes, mut facts }, is_checked) = (bytes, verify::is_wanted(loader));
+    if let Some(cache) = vm().cache.as_ref().filter(|_| is_checked && !facts.is_well_formed) {
+        facts.is_well_formed = verify::has_proof(cache, *facts.content.insert(Digest::of(&bytes)));
+    }
+    let options =
+        ParseOptions { trusted: !is_checked || facts.is_well_formed, enable_preview: vm().options.enable_preview };
+    let parsed = ClassFile::parse_named(bytes, source.name.filter(|_| source.hidden.is_none()), options);
+    parsed.inspect(|file| facts.save(file)).map(|file| (file, facts.content)).or_else(|error| {
         let exception = match error.kind {
             ParseErrorKind::ClassFormat => &errors::CLASS_FORMAT,
             ParseErrorKind::UnsupportedClassVersion => &errors::UNSUPPORTED_CLASS_VERSION,

@@ -1,10 +1,11 @@
 //! Finding a class by name (JVMS 5.3).
 
-use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tubruk_classfile::{FieldType, Kind, Mutf8};
 
+use super::bytes::ClassBytes;
+use super::latent::{self, Published};
 use super::define::{self, Source};
 use super::module::{self, package_of};
 use super::{Loader, constraints};
@@ -75,13 +76,18 @@ impl Loader {
             &[letter] => Kind::from_letter(letter).filter(|it| Kind::PRIMITIVES.contains(it)).map(Class::primitive),
             _ => None,
         };
+        if innermost.is_some_and(Class::is_latent) {
+            thread.refuse_if_ahead()?;
+        }
         innermost.map(|class| (0..=dimensions).try_fold(class, |class, _| class.array_class(thread))).transpose()
     }
 
     fn ask_java(&'static self, thread: &mut Thread, name: &Mutf8) -> Result<Option<ClassRef>> {
         let object = thread.local(self.object.expect("only the boot loader has no object"));
-        if let Some(class) = self.delegated(thread, name)? {
-            return self.record(thread, class).map(Some);
+        if self.is_builtin()
+            && let Some(class) = self.load_directly(thread, name)?
+        {
+            return if class.loader == self { Ok(class) } else { self.record(thread, class) }.map(Some);
         }
         thread.refuse_if_ahead()?;
         let is_parallel = known::LOADER_PARALLEL_LOCKS.get(thread, object).is_some();
@@ -96,32 +102,33 @@ impl Loader {
         if is_parallel { ask(thread) } else { monitor::synchronized(thread, object, ask) }
     }
 
-    /// The JDK's own loaders always leave a package of a module to the loader that has the module.
-    fn delegated(&self, thread: &mut Thread, name: &Mutf8) -> Result<Option<ClassRef>> {
-        if self.domain.is_unloadable {
-            return Ok(None);
-        }
-        let in_module =
-            |class: &ClassRef| name.as_bytes().starts_with(b"java/") || class.module().location.get().is_some();
-        let found = match Loader::boot().find_loaded(name) {
-            None if thread.is_ahead.get() && name.as_bytes().starts_with(b"java/") => load_boot_class(thread, name)?,
-            found => found,
-        };
-        Ok(found.or_else(|| Loader::platform()?.find_loaded(name)).filter(in_module))
-    }
-
     /// Notes this loader as an initiating loader of the class.
     fn record(&'static self, thread: &mut Thread, class: ClassRef) -> Result<ClassRef> {
-        constraints::publish(self, class).or_else(|other| constraints::violated(thread, self, class, other))
+        if thread.is_replaying.get() && class.is_latent() {
+            return Ok(class);
+        }
+        match latent::publish(self, class) {
+            Published::Now => Ok(class),
+            Published::Before(earlier) => Ok(earlier),
+            Published::Forbidden(other) => constraints::violated(thread, self, class, other),
+            Published::Rival(_) => latent::give_up(thread).and_then(|()| self.record(thread, class)),
+        }
     }
 }
 
 fn load_boot_class(thread: &mut Thread, name: &Mutf8) -> Result<Option<ClassRef>> {
     let (boot, classes) = (Loader::boot(), &vm().boot_classes);
     let package = package_of(name);
-    let in_module = |module: &str| Some((classes.find_in_module(module, name.as_bytes())?, format!("jrt:/{module}")));
-    let appended =
-        || classes.find_appended(name.as_bytes()).map(|(it, path)| (Cow::Owned(it), path.display().to_string()));
+    let in_module = |module: &str| {
+        let bytes = classes.find_in_module(module, name.as_bytes())?;
+        let is_patched = vm().options.patch_modules.iter().any(|patch| patch.module == module);
+        let bytes = if is_patched { bytes.into_owned().into() } else { ClassBytes::of_image(name, bytes) };
+        Some((bytes, ["jrt:/", module].concat()))
+    };
+    let appended = || {
+        let (bytes, path) = classes.find_appended(name.as_bytes()).filter(|_| !thread.is_ahead.get())?;
+        Some((bytes.into(), path.display().to_string()))
+    };
     let found = match boot.find_package(package).and_then(|package| package.module.name.as_deref()) {
         Some(module) => in_module(module),
         None if module::has_base_module() => appended(),

@@ -1,9 +1,12 @@
 //! Class loaders: which class each name means to each of them.
 
 pub(crate) mod arena;
+mod builtin;
+mod bytes;
 pub(crate) mod constraints;
 mod define;
 pub(crate) mod domain;
+mod latent;
 mod load;
 pub mod metaspace;
 pub mod module;
@@ -43,6 +46,7 @@ pub struct Loader {
 
 static BOOT: OnceLock<Loader> = OnceLock::new();
 static PLATFORM: OnceLock<&Loader> = OnceLock::new();
+static APPLICATION: OnceLock<&Loader> = OnceLock::new();
 /// All but the boot loader.
 static LOADERS: Mutex<Vec<&'static Loader>> = Mutex::new(Vec::new());
 
@@ -65,8 +69,19 @@ impl Loader {
     }
 
     /// `None` until it has been used.
-    fn platform() -> Option<&'static Self> {
+    pub(crate) fn platform() -> Option<&'static Self> {
         PLATFORM.get().copied()
+    }
+
+    /// `None` until it has been used.
+    pub(crate) fn application() -> Option<&'static Self> {
+        APPLICATION.get().copied()
+    }
+
+    /// The boot, the platform or the application loader.
+    #[inline]
+    pub fn is_builtin(&self) -> bool {
+        !self.domain.is_unloadable
     }
 
     /// The loader behind a `ClassLoader` object. Null means the boot loader.
@@ -80,8 +95,8 @@ impl Loader {
             existing().unwrap_or_else(|| {
                 let loader: &'static Self = Box::leak(Box::new(Self::new(Some(object))));
                 loaders.push(loader);
-                if loader.is_privileged {
-                    PLATFORM.get_or_init(|| loader);
+                if loader.is_builtin() {
+                    if loader.is_privileged { &PLATFORM } else { &APPLICATION }.get_or_init(|| loader);
                 }
                 std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
                 // SAFETY: a class loader has the hidden field.

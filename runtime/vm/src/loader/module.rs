@@ -48,6 +48,7 @@ pub struct Package {
     exported_to: Mutex<FxHashSet<u64>>,
     /// Where the boot loader found the package's first class.
     pub location: OnceLock<String>,
+    pub(super) precedent: OnceLock<super::builtin::Precedent>,
 }
 
 /// A loader's modules and packages. Each is boxed, and stays until the loader goes.
@@ -203,6 +204,7 @@ impl Package {
             exported_to_all: AtomicBool::new(module.is_open),
             exported_to_unnamed: AtomicBool::new(false),
             exported_to: Mutex::default(),
+            precedent: OnceLock::new(),
             location: OnceLock::new(),
         }
     }

@@ -5,10 +5,12 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tubruk_classfile::Constant;
 
 use super::Call;
 use crate::errors::{self, SavedError};
+use crate::thread::safepoint::World;
 use crate::{Class, ClassRef, Result, Thread, Value};
 
 /// One use of a constant. Uses that can resolve differently have different `variant`s.
@@ -91,6 +93,25 @@ impl Class {
     /// For a class or field constant. Threads that race here have the same word.
     pub(super) fn set_word(&self, index: u16, word: u32) {
         self.constant_word(index).store(word, std::sync::atomic::Ordering::Release);
+    }
+
+    /// Makes the constants that name latent classes, or members of them, unresolved again. Returns the members.
+    pub(crate) fn forget_latent_constants(&self, _: &World) -> FxHashSet<u16> {
+        let (file, mut members) = (self.file(), FxHashSet::default());
+        let resolved = (1..file.constant_count()).filter(|&index| self.constants.word(index).is_some());
+        let is_latent = |index| super::cached_class(self, index).is_some_and(Class::is_latent);
+        let mut classes = Vec::new();
+        for index in resolved {
+            match file.constant(index) {
+                Constant::Class(_) if is_latent(index) => classes.push(index),
+                Constant::Field(it) | Constant::Method(it) | Constant::InterfaceMethod(it) if is_latent(it.class) => {
+                    members.insert(index);
+                }
+                _ => {}
+            }
+        }
+        classes.iter().chain(&members).for_each(|&index| self.set_word(index, 0));
+        members
     }
 
     /// For any constant but a class or a field.

@@ -53,13 +53,22 @@ impl Call {
 }
 
 pub fn resolved_class(from: &Class, index: u16) -> Option<ClassRef> {
+    cached_class(from, index).filter(|class| !class.is_latent())
+}
+
+/// The replay may have resolved a reference to a member of a latent class. That counts once the class is loaded.
+fn is_usable(thread: &Thread, holder: ClassRef) -> bool {
+    !holder.is_latent() || thread.is_replaying.get()
+}
+
+fn cached_class(from: &Class, index: u16) -> Option<ClassRef> {
     assert!(matches!(from.file().constant(index), Constant::Class(_)));
     // SAFETY: a class constant's word is a class that `from`'s domain keeps loaded.
     from.constants.word(index).map(|word| unsafe { Class::from_word(word) })
 }
 
 pub fn class(thread: &mut Thread, from: ClassRef, index: u16) -> Result<ClassRef> {
-    if let Some(class) = resolved_class(from, index) {
+    if let Some(class) = cached_class(from, index).filter(|class| is_usable(thread, class)) {
         return Ok(class);
     }
     let file = from.file();
@@ -104,11 +113,15 @@ pub fn resolved_field(user: MethodRef, index: u16, usage: FieldUse) -> Option<Fi
 /// The caller initialises a static field's class.
 pub fn field(thread: &mut Thread, user: MethodRef, index: u16, usage: FieldUse) -> Result<FieldRef> {
     let from = user.holder();
-    let field = match cached_field(from, index) {
+    let cached = |thread: &Thread| cached_field(from, index).filter(|field| is_usable(thread, field.holder()));
+    let field = match cached(thread) {
         Some(field) => field,
         None => thread.scope(|thread| {
+            let class = class(thread, from, from.file().member_class(index))?;
+            if let Some(field) = cached(thread) {
+                return Ok(field);
+            }
             let reference = from.file().member_ref(index);
-            let class = class(thread, from, reference.class)?;
             let field =
                 member::link_field(thread, Some(from), class, Signature::new(reference.name, reference.descriptor))?;
             from.set_word(index, field.word());
@@ -128,12 +141,16 @@ pub fn resolved_call(from: &Class, index: u16, kind: InvokeKind) -> Option<Call>
 
 /// For `invokestatic` the caller initialises the method's class.
 pub fn call(thread: &mut Thread, from: ClassRef, index: u16, kind: InvokeKind) -> Result<Call> {
-    if let Some(call) = resolved_call(from, index, kind) {
+    let cached = |thread: &Thread| resolved_call(from, index, kind).filter(|it| is_usable(thread, it.method.holder()));
+    if let Some(call) = cached(thread) {
+        return Ok(call);
+    }
+    let class = class(thread, from, from.file().member_class(index))?;
+    if let Some(call) = cached(thread) {
         return Ok(call);
     }
     let call = thread.scope(|thread| {
         let reference = from.file().member_ref(index);
-        let class = class(thread, from, reference.class)?;
         member::check_constant_kind(thread, class, reference)?;
         let signature = Signature::new(reference.name, reference.descriptor);
         match member::link_method(thread, Some(from), class, signature, kind)? {

@@ -22,6 +22,7 @@ pub use handles::HandleMark;
 pub use parker::Parker;
 pub use registry::{Threads, lock_threads};
 pub(crate) use spinner::Spinner;
+pub(crate) use stack::spawn_unseen;
 pub use stack::{DEFAULT_STACK_SIZE, spawn};
 pub use status::{Delays, Status, Waits};
 
@@ -45,6 +46,8 @@ pub struct ThreadData {
     has_access_fault: AtomicBool,
     /// See [`Thread::ahead`].
     pub(crate) is_ahead: Cell<bool>,
+    /// This is the thread of the [replay](crate::replay), which alone sees latent classes.
+    pub(crate) is_replaying: Cell<bool>,
     handles: HandleStack,
     /// What `Thread.currentCarrierThread` returns. A root.
     pub carrier: AtomicUsize,
@@ -83,6 +86,7 @@ impl ThreadData {
             needs_fence: fence::is_needed(),
             has_access_fault: AtomicBool::default(),
             is_ahead: Cell::default(),
+            is_replaying: Cell::default(),
             handles: HandleStack::default(),
             carrier: AtomicUsize::default(),
             scoped_value_cache: AtomicUsize::default(),

@@ -10,7 +10,7 @@ use super::{Thread, ThreadData, stack};
 pub struct Threads {
     attached: Vec<&'static ThreadData>,
     spare: Vec<&'static ThreadData>,
-    attachments: u32,
+    pub(super) attachments: u32,
     /// What the threads that have ended allocated.
     pub retired_bytes: u64,
 }
@@ -44,6 +44,7 @@ impl ThreadData {
         let data = threads.spare.pop().unwrap_or_else(|| Box::leak(Box::new(Self::new())));
         threads.attachments += 1;
         data.hash_seed.set(threads.attachments.wrapping_mul(0x9e37_79b9) | 1);
+        crate::exec::tell_method_handle_offsets(data);
         crate::monitor::admit(data);
         crate::gc::snapshot::arm(data);
         threads.attached.push(data);

@@ -47,6 +47,13 @@ pub fn spawn(
     started.map(drop).inspect_err(|_| data.unregister(&mut lock()))
 }
 
+/// Runs `body` on a new thread that the program cannot notice: not even the identity hashes of later threads change.
+pub(crate) fn spawn_unseen(parent: &mut Thread, body: impl FnOnce(&mut Thread) + Send + 'static) -> io::Result<()> {
+    let started = spawn(Some(parent), None, DEFAULT_STACK_SIZE, |_| {}, body);
+    lock_threads(parent).attachments -= 1;
+    started
+}
+
 /// The lowest address that Java frames may use on the current thread.
 pub(super) fn limit() -> usize {
     let mut attributes = MaybeUninit::uninit();

@@ -1,0 +1,111 @@
+//! Repeats the last run's loading, verifying, translating and resolving on a thread of its own, ahead of the program.
+//!
+//! The [`journal`] notes what the program does, and saves that as a [`Plan`]. The next run's replay follows the plan,
+//! but works on what the JDK and the class path hold now, so a stale plan only wastes time. It runs no Java code, and
+//! what it makes for the platform and application loaders stays latent until the program asks for it.
+
+mod journal;
+mod plan;
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use tubruk_classfile::Mutf8;
+
+pub(crate) use journal::{Event, note};
+
+use crate::cache::{Digest, Kind, Outcome, Source, decode};
+use crate::{ClassRef, Result, Thread, exec, log, thread, vm};
+use plan::{Plan, Step};
+
+/// A program has one plan.
+const KEY: Digest = Digest([0; 16]);
+
+/// Held during each step, and waited for only by a blocking thread.
+static STEP: Mutex<()> = Mutex::new(());
+static IS_STOPPED: AtomicBool = AtomicBool::new(false);
+static BOOTED: OnceLock<()> = OnceLock::new();
+
+/// Starts the journal and the replay, once the VM can [work ahead](Thread::ahead).
+pub fn start(thread: &mut Thread) {
+    let vm = vm();
+    // A log would show the classes of the boot loader coming early, and a limit would be reached early.
+    let is_watched = vm.log.is_on(log::CLASS_LOAD) || vm.options.memory.max_metaspace.is_some();
+    let Some(cache) = vm.cache.as_ref().filter(|_| !is_watched && vm.processor_count() > 1) else { return };
+    let saved = cache.program().find(Kind::Plan, KEY).filter(|record| record.source != Source::Borrowed);
+    journal::open(cache, saved.is_some());
+    if let Some(record) = saved {
+        let _ = thread::spawn_unseen(thread, move |thread| decode(record.bytes).map_or((), |it| follow(thread, it)));
+    }
+}
+
+/// The modules and the loaders are in place.
+pub fn booted() {
+    note(Event::Booted);
+    BOOTED.get_or_init(|| ());
+}
+
+/// Returns when the replay has taken its last step.
+pub(crate) fn stop(thread: &mut Thread) {
+    IS_STOPPED.store(true, Relaxed);
+    thread.blocking(|| drop(STEP.lock()));
+}
+
+fn follow(thread: &mut Thread, plan: Plan<'static>) {
+    // SAFETY: the name is a C string.
+    unsafe { libc::prctl(libc::PR_SET_NAME, c"Replay".as_ptr()) };
+    journal::expect(plan.method_count());
+    thread.is_replaying.set(true);
+    let mut replay = Replay { classes: vec![None; plan.classes.len()], plan: &plan };
+    // What the start-up did is of no use once it is over.
+    plan.boot.iter().take_while(|_| BOOTED.get().is_none()).for_each(|step| replay.take(thread, step));
+    thread.blocking(|| BOOTED.wait());
+    plan.program.iter().take_while(|_| !IS_STOPPED.load(Relaxed)).for_each(|step| replay.take(thread, step));
+    thread.is_replaying.set(false);
+    journal::note_replay_finished();
+    if let Some(cache) = &vm().cache {
+        let outcome = if IS_STOPPED.load(Relaxed) { Outcome::Rejected("a class was defined otherwise") } else { Outcome::Used };
+        cache.note(Kind::Plan, outcome, || format!("{} classes, {} methods", plan.classes.len(), plan.method_count()));
+    }
+}
+
+struct Replay<'a> {
+    plan: &'a Plan<'static>,
+    classes: Vec<Option<ClassRef>>,
+}
+
+impl Replay<'_> {
+    fn take(&mut self, thread: &mut Thread, step: &Step) {
+        thread.poll();
+        let _step = STEP.try_lock().unwrap_or_else(|| thread.blocking(|| STEP.lock()));
+        if !IS_STOPPED.load(Relaxed) {
+            thread.scope(|thread| thread.ahead(|thread| self.try_step(thread, step)));
+        }
+    }
+
+    fn try_step(&mut self, thread: &mut Thread, step: &Step) -> Result<()> {
+        let (Step::Load(number) | Step::Link(number) | Step::Run { class: number, .. }) = *step;
+        let Some(class) = self.class(thread, number as usize)? else { return Ok(()) };
+        if !matches!(step, Step::Load(_)) {
+            class.link(thread)?;
+        }
+        if let Step::Run { method, operations, .. } = *step
+            && let Some(method) = class.methods.get(usize::from(method))
+        {
+            exec::prepare_early(thread, method, operations);
+        }
+        Ok(())
+    }
+
+    fn class(&mut self, thread: &mut Thread, number: usize) -> Result<Option<ClassRef>> {
+        let Some((class, &(loader, name))) = self.classes.get_mut(number).zip(self.plan.classes.get(number)) else {
+            return Ok(None);
+        };
+        if let Some(loader) = loader.get().filter(|_| class.is_none()) {
+            *class = loader.try_load(thread, Mutf8::new(name))?;
+        }
+        Ok(*class)
+    }
+}
