@@ -16,7 +16,7 @@ use tubruk_classfile::Mutf8;
 
 pub(crate) use journal::{Event, note};
 
-use crate::cache::{Digest, Kind, Outcome, Source, decode};
+use crate::cache::{Digest, Kind, Outcome, Record, Source, decode};
 use crate::{ClassRef, Result, Thread, exec, log, thread, vm};
 use plan::{Plan, Step};
 
@@ -34,10 +34,10 @@ pub fn start(thread: &mut Thread) {
     // A log would show the classes of the boot loader coming early, and a limit would be reached early.
     let is_watched = vm.log.is_on(log::CLASS_LOAD) || vm.options.memory.max_metaspace.is_some();
     let Some(cache) = vm.cache.as_ref().filter(|_| !is_watched && vm.processor_count() > 1) else { return };
-    let saved = cache.program().find(Kind::Plan, KEY).filter(|record| record.source != Source::Borrowed);
-    journal::open(cache, saved.is_some());
+    let saved = cache.program().find(Kind::Plan, KEY);
+    journal::open(cache, saved.is_some_and(|record| record.source == Source::Own));
     if let Some(record) = saved {
-        let _ = thread::spawn_unseen(thread, move |thread| decode(record.bytes).map_or((), |it| follow(thread, it)));
+        let _ = thread::spawn_unseen(thread, move |thread| follow(thread, record));
     }
 }
 
@@ -53,10 +53,16 @@ pub(crate) fn stop(thread: &mut Thread) {
     thread.blocking(|| drop(STEP.lock()));
 }
 
-fn follow(thread: &mut Thread, plan: Plan<'static>) {
+fn follow(thread: &mut Thread, record: Record) {
     // SAFETY: the name is a C string.
     unsafe { libc::prctl(libc::PR_SET_NAME, c"Replay".as_ptr()) };
-    journal::expect(plan.method_count());
+    let Some(mut plan) = decode::<Plan>(record.bytes) else { return };
+    if record.source == Source::Own {
+        journal::expect(plan.method_count());
+    } else {
+        // Programs have only the boot in common.
+        plan.program.clear();
+    }
     thread.is_replaying.set(true);
     let mut replay = Replay { classes: vec![None; plan.classes.len()], plan: &plan };
     // What the start-up did is of no use once it is over.
@@ -66,7 +72,8 @@ fn follow(thread: &mut Thread, plan: Plan<'static>) {
     thread.is_replaying.set(false);
     journal::note_replay_finished();
     if let Some(cache) = &vm().cache {
-        let outcome = if IS_STOPPED.load(Relaxed) { Outcome::Rejected("a class was defined otherwise") } else { Outcome::Used };
+        let outcome =
+            if IS_STOPPED.load(Relaxed) { Outcome::Rejected("a class was defined otherwise") } else { Outcome::Used };
         cache.note(Kind::Plan, outcome, || format!("{} classes, {} methods", plan.classes.len(), plan.method_count()));
     }
 }
