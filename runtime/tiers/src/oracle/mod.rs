@@ -491,6 +491,7 @@ impl Oracle<'static> for VmOracle<'_> {
     }
 
     fn type_profile(&mut self, method: MethodId, bci: u32) -> Option<TypeProfile> {
+        self.profiles.load_classes(self.thread, self.symbols.methods[method], bci);
         let Habit { classes, other_classes, null_seen, .. } = self.habit(method, bci)?;
         Some(TypeProfile { null_seen, ..self.profile_of(classes?.into_iter(), other_classes) })
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tubruk_interpreter::Profile;
-use tubruk_vm::{ClassRef, MethodRef, exec};
+use tubruk_vm::{ClassRef, MethodRef, Thread, exec};
 
 use crate::stored::habits::{Habit, Habits};
 
@@ -30,9 +30,17 @@ impl Profiles {
     pub fn at(&mut self, method: MethodRef, bci: u32) -> Option<Habit<ClassRef>> {
         let mut habit = Habit::of(self.present(method)?, bci);
         if let Some(earlier) = self.earlier(method).and_then(|habits| habits.at(bci)) {
-            habit.remember(&earlier.rename(|name| name.find(method.holder().loader, |it| it.existing_array_class())));
+            habit.remember(&earlier.rename(|name| name.find(method.holder().loader)));
         }
         Some(habit)
+    }
+
+    /// Loads the classes that earlier runs have seen at the instruction, where it can. May collect.
+    pub fn load_classes(&mut self, thread: &mut Thread, method: MethodRef, bci: u32) {
+        let seen = self.earlier(method).and_then(|habits| habits.at(bci)?.classes.as_ref());
+        for (name, _) in seen.into_iter().flatten() {
+            name.load(thread, method.holder().loader);
+        }
     }
 
     pub fn store(&mut self, method: MethodRef) {

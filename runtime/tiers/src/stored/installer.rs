@@ -62,8 +62,14 @@ pub fn announce(initialized: Option<ClassRef>) {
 /// Finds the stored code of the classes that have been defined. Tells whether there were any. May collect.
 pub fn catch_up(thread: &mut Thread) -> bool {
     let mut has_found = false;
-    while let Some(class) = names::list_next() {
-        adopt(class);
+    while let Some((class, is_new)) = names::list_next() {
+        let mut agenda = AGENDA.lock();
+        let woken = agenda.waiting.remove(&Obstacle::Undefined(class.fingerprint()));
+        agenda.ready.extend(woken.into_iter().flatten());
+        drop(agenda);
+        if is_new {
+            adopt(class);
+        }
         has_found = true;
         thread.poll();
     }
@@ -84,9 +90,7 @@ fn adopt(class: ClassRef) {
             candidates.extend(own.iter().filter(is_wanted).map(|&version| Candidate { method, version, retries: 0 }));
         }
     }
-    let agenda = &mut *AGENDA.lock();
-    agenda.ready.extend(agenda.waiting.remove(&Obstacle::Undefined(class.fingerprint())).into_iter().flatten());
-    agenda.ready.extend(candidates);
+    AGENDA.lock().ready.extend(candidates);
 }
 
 /// Installs the best version that can run now. May collect.
@@ -191,7 +195,7 @@ fn pursue(thread: &mut Thread, candidate: Candidate) {
     let mut agenda = AGENDA.lock();
     let is_unannounced = match obstacle {
         // Another thread may have listed the class meanwhile.
-        Obstacle::Undefined(fingerprint) => names::is_listed(fingerprint),
+        Obstacle::Undefined(fingerprint) => names::is_loaded(fingerprint),
         Obstacle::Uninitialized(class) => class.is_initialized() || !class.has_initializer(),
         _ => true,
     };

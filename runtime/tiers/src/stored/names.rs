@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use tubruk_cache::Digest;
-use tubruk_vm::{ClassRef, Loader, MethodRef};
+use tubruk_vm::{ClassRef, Loader, MethodRef, Thread};
 
 static CLASSES: Mutex<FxHashMap<Digest, SmallVec<[ClassRef; 1]>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 /// The classes that have been defined but are not listed yet. Whoever defines one need not wait for its fingerprint.
@@ -41,7 +41,7 @@ impl ClassName {
     }
 
     /// The class, or for an array its innermost element, that code of `loader` most likely means.
-    pub fn find_innermost(self, loader: &Loader) -> Option<ClassRef> {
+    fn find_innermost(self, loader: &Loader) -> Option<ClassRef> {
         let classes = CLASSES.lock();
         let twins = classes.get(&self.fingerprint)?;
         if twins[0].is_hidden {
@@ -50,9 +50,20 @@ impl ClassName {
         twins.iter().rfind(|twin| twin.loader == loader).or(twins.last()).copied()
     }
 
-    /// `array_of` gives the class of arrays of a class.
-    pub fn find(self, loader: &Loader, mut array_of: impl FnMut(ClassRef) -> Option<ClassRef>) -> Option<ClassRef> {
-        (0..self.dimensions).try_fold(self.find_innermost(loader)?, |class, _| array_of(class))
+    /// The class, if it exists already.
+    pub fn find(self, loader: &Loader) -> Option<ClassRef> {
+        let innermost = self.find_innermost(loader).filter(|class| !class.is_latent())?;
+        (0..self.dimensions).try_fold(innermost, |class, _| class.existing_array_class())
+    }
+
+    /// Loads the class ahead of the program if it is latent or an array, and keeps it. May collect.
+    pub fn load(self, thread: &mut Thread, loader: &Loader) -> Option<ClassRef> {
+        let innermost = self.find_innermost(loader)?;
+        thread.keep(innermost);
+        if innermost.is_latent() {
+            thread.ahead(|thread| innermost.loader.load(thread, innermost.name())).filter(|&it| it == innermost)?;
+        }
+        (0..self.dimensions).try_fold(innermost, |class, _| thread.ahead(|thread| class.array_class(thread)))
     }
 
     /// The key of a record about this class. A fingerprint is already as good as random.
@@ -70,20 +81,22 @@ pub fn defined(class: ClassRef) {
     UNLISTED.lock().push_back(class);
 }
 
-/// Lists the next class that has been defined, and gives it.
-pub fn list_next() -> Option<ClassRef> {
+/// Lists the next class that has been defined. Gives it, and whether it is new to the list.
+pub fn list_next() -> Option<(ClassRef, bool)> {
     let class = UNLISTED.lock().pop_front()?;
-    let fingerprint = class.fingerprint();
-    CLASSES.lock().entry(fingerprint).or_default().push(class);
-    Some(class)
+    let (fingerprint, mut classes) = (class.fingerprint(), CLASSES.lock());
+    let twins = classes.entry(fingerprint).or_default();
+    let is_new = class.domain.is_unloadable || !twins.contains(&class);
+    twins.extend(is_new.then_some(class));
+    Some((class, is_new))
 }
 
 pub fn has_unlisted() -> bool {
     !UNLISTED.lock().is_empty()
 }
 
-pub fn is_listed(fingerprint: Digest) -> bool {
-    CLASSES.lock().contains_key(&fingerprint)
+pub fn is_loaded(fingerprint: Digest) -> bool {
+    CLASSES.lock().get(&fingerprint).is_some_and(|twins| twins.iter().any(|class| !class.is_latent()))
 }
 
 pub fn forget_unloaded() {

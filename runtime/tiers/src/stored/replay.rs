@@ -60,11 +60,12 @@ pub fn check(thread: &mut Thread, root: MethodRef, record: &[u8]) -> Checked<(Im
     let (needs, rest): (Needs, _) = tubruk_cache::decode_first(record).ok_or(DAMAGED)?;
     for &(class, must_be_initialized) in &needs.awaited {
         let name = needs.classes[class as usize].ok_or(DAMAGED)?;
-        let class = name.find_innermost(root.holder().loader).ok_or(Obstacle::Undefined(name.fingerprint))?;
-        if must_be_initialized && name.fits(class) {
+        let class = name.load(thread, root.holder().loader).ok_or(Obstacle::Undefined(name.fingerprint))?;
+        if must_be_initialized {
             class.initialize_ahead(thread).map_err(Obstacle::Uninitialized)?;
         }
     }
+    require(!root.holder().is_latent(), Obstacle::Undefined(root.holder().fingerprint()))?;
     let (mut grounds, rest): (Grounds, _) = tubruk_cache::decode_first(rest).ok_or(DAMAGED)?;
     let (classes, methods) = (vec![None; needs.classes.len()], vec![None; grounds.methods.len()]);
     let (objects, facts) = (vec![None; grounds.objects.len()], std::mem::take(&mut grounds.facts));
@@ -194,9 +195,8 @@ impl Replay<'_> {
         if let Some(class) = self.classes[number as usize] {
             return Ok(class);
         }
-        let (name, thread) = (self.needs.classes[number as usize].ok_or(DAMAGED)?, &mut *self.thread);
-        let class = name.find(self.root.holder().loader, |class| thread.ahead(|thread| class.array_class(thread)));
-        class.inspect(|class| self.thread.keep(class)).ok_or(Obstacle::Undefined(name.fingerprint))
+        let name = self.needs.classes[number as usize].ok_or(DAMAGED)?;
+        name.load(self.thread, self.root.holder().loader).ok_or(Obstacle::Undefined(name.fingerprint))
     }
 
     fn class(&mut self, number: ClassNumber) -> Checked<ClassRef> {

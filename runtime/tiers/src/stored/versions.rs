@@ -173,7 +173,7 @@ pub fn spoil(method: MethodRef, version: Version) {
 
 /// Lists a version that this run has made, and drops those that it makes needless. Gives it as it is listed.
 pub fn add(method: MethodRef, mut new: Version) -> Version {
-    let waits = |version: &Version| version.tier >= new.tier && !version.is_borrowed && !version.is_spoiled;
+    let waits = |version: &Version| version.tier >= new.tier && !version.is_borrowed;
     new.is_stopgap = untried(method, new.loop_entry).iter().any(|version| version.key != new.key && waits(version));
     take_turn(method, new, Use::Spent);
     let usage = |version: &Version| USES.lock().get(&(method, version.key)).copied();
@@ -182,7 +182,7 @@ pub fn add(method: MethodRef, mut new: Version) -> Version {
         older.retain(|version| version.key != new.key && !version.is_borrowed);
         let is_outdone = |version: &mut Version| {
             let is_replaced = version.is_spoiled || version.tier == Tier::Peak as u8 && usage(version).is_some();
-            version.tier <= new.tier && is_replaced
+            version.tier == new.tier && version.is_stopgap == new.is_stopgap && is_replaced
         };
         let mut dropped: Vec<_> = older.extract_if(.., is_outdone).collect();
         if older.len() >= MAX_VERSIONS {

@@ -41,7 +41,7 @@ pub enum Cause {
 
 /// The compiler and its policy. It sets a method's budget, and must refill one that is spent.
 pub trait Compiler: Send + Sync {
-    /// Neither of these may reach a safepoint.
+    /// A latent class is reported when it is made, and again when it is loaded. Neither of these may reach a safepoint.
     fn class_defined(&self, class: ClassRef);
     fn class_initialized(&self, class: ClassRef);
 

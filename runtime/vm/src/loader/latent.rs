@@ -45,7 +45,11 @@ pub(super) fn prepare(thread: &mut Thread, loader: &'static Loader, name: &Mutf8
     let class = define::derive(thread, loader, bytes, Source { name: Some(name), ..Source::default() })?;
     class.is_latent.store(true, Release);
     let mut table = table.lock();
-    Ok(loader.find_loaded(name).or_else(|| Some(table.entry(class.name()).or_insert(Latent { class, place }).class)))
+    let enter = || {
+        crate::vm().compiler.get().inspect(|compiler| compiler.class_defined(class));
+        Some(table.entry(class.name()).or_insert(Latent { class, place }).class)
+    };
+    Ok(loader.find_loaded(name).or_else(enter))
 }
 
 pub(super) enum Published {
