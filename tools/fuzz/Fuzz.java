@@ -44,6 +44,7 @@ public class Fuzz {
     private final Grammar grammar = new Grammar(resource("grammar.txt"));
     private final List<String> tubruk;
     private final Set<String> compiled = new HashSet<>(), peaked = new HashSet<>(), entered = new HashSet<>(), deoptimised = new HashSet<>();
+    private final Set<String> cached = new HashSet<>();
     private int failures, compilations;
 
     private Fuzz(List<String> tubruk) throws IOException {
@@ -62,8 +63,9 @@ public class Fuzz {
             List<Long> seeds = LongStream.range(start, Math.min(start + BATCH, first + count)).boxed().toList();
             fuzz.check(seeds, Files.createTempDirectory(folder, "from-" + start + "-"));
         }
-        System.out.printf("%d programs, %d failures; %d compiled (%d compilations), %d at the peak tier, %d deoptimised, %d entered at a loop%n",
-                count, fuzz.failures, fuzz.compiled.size(), fuzz.compilations, fuzz.peaked.size(), fuzz.deoptimised.size(), fuzz.entered.size());
+        System.out.printf("%d programs, %d failures; %d compiled (%d compilations), %d at the peak tier, %d deoptimised, %d entered at a loop, %d run from the cache%n",
+                count, fuzz.failures, fuzz.compiled.size(), fuzz.compilations, fuzz.peaked.size(), fuzz.deoptimised.size(), fuzz.entered.size(),
+                fuzz.cached.size());
         boolean isMeaningful = fuzz.compiled.size() >= (int) (MIN_COMPILED * count);
         if (!isMeaningful) {
             System.out.println("too few programs were compiled");
@@ -81,12 +83,12 @@ public class Fuzz {
         int before = failures;
         compare(join(tubruk, List.of("-Xint")), seeds, folder, "interpreted", expected);
         if (tubruk.stream().anyMatch(word -> word.startsWith("--promotion="))) {
-            compare(join(tubruk, COMPILED), seeds, folder, "compiled", expected);
+            compareColdAndWarm(join(tubruk, COMPILED), seeds, folder, "compiled", expected);
         } else {
             for (String promotion : new TreeSet<>(PROMOTIONS)) {
                 List<Long> part = seeds.stream().filter(seed -> promotion(seed).equals(promotion)).toList();
                 List<String> vm = join(join(tubruk, COMPILED), List.of("--promotion=" + promotion));
-                compare(promotion.equals("off") ? vm : join(vm, List.of(ONLY_PROGRAMS)), part, folder, "compiled-" + promotion, expected);
+                compareColdAndWarm(promotion.equals("off") ? vm : join(vm, List.of(ONLY_PROGRAMS)), part, folder, "compiled-" + promotion, expected);
             }
         }
         if (failures == before) {
@@ -111,6 +113,13 @@ public class Fuzz {
         if (ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments.toArray(String[]::new)) != 0) {
             throw new IllegalStateException("the grammar gave a program that is not Java: see " + folder);
         }
+    }
+
+    /** The second run takes the first one's code and profiles from the batch's own cache. */
+    private void compareColdAndWarm(List<String> vm, List<Long> seeds, Path folder, String mode, Map<Long, String> expected)
+            throws IOException, InterruptedException {
+        compare(vm, seeds, folder, mode, expected);
+        compare(vm, seeds, folder, "warm-" + mode, expected);
     }
 
     private void compare(List<String> vm, List<Long> seeds, Path folder, String mode, Map<Long, String> expected)
@@ -146,6 +155,8 @@ public class Fuzz {
                 System.out.println("note: " + line.strip());
             } else if (outcome.equals("deoptimised")) {
                 deoptimised.add(seed);
+            } else if (outcome.equals("cached")) {
+                cached.add(seed);
             } else if (outcome.equals("compiled") && event.group(3).equals("test")) {
                 compilations++;
                 (event.group(4) == null ? compiled : entered).add(seed);
@@ -162,7 +173,9 @@ public class Fuzz {
         Map<Long, String> lines = new HashMap<>();
         Path output = folder.resolve(name + ".out");
         for (int next = 0; next < seeds.size(); next++) {
-            Process process = new ProcessBuilder(command(vm, seeds.subList(next, seeds.size()), folder))
+            ProcessBuilder builder = new ProcessBuilder(command(vm, seeds.subList(next, seeds.size()), folder));
+            builder.environment().put("XDG_CACHE_HOME", folder.resolve("cache").toString());
+            Process process = builder
                     .redirectOutput(output.toFile())
                     .redirectError(ProcessBuilder.Redirect.appendTo(folder.resolve(name + ".log").toFile()))
                     .start();

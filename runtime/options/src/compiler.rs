@@ -45,6 +45,12 @@ impl CompilerOptions {
             && !self.exclude.contains(method)
     }
 
+    /// Whether someone wants to see compilations happen, or is narrowing down a fault.
+    pub fn is_examined(&self) -> bool {
+        [&self.print_inlining, &self.print_ir, &self.print_assembly, &self.restriction].iter().any(|it| !it.is_empty())
+            || !(self.skipped_names.is_empty() && self.skipped_numbers.is_empty())
+    }
+
     /// Whether the method must be inlined or must not, if a command says. As in HotSpot, `compileonly` does not.
     pub fn inlines<'a>(&self, name: impl FnOnce() -> MethodName<'a>) -> Option<bool> {
         let method = (!self.exclude.is_empty() || !self.inlining.is_empty()).then(name)?;

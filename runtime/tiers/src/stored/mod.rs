@@ -24,7 +24,7 @@ use tubruk_classfile::Kind as Primitive;
 use tubruk_code::Code;
 use tubruk_codegen::Compiled;
 use tubruk_ir::probe::Tier;
-use tubruk_options::{CompilerOptions, Mode};
+use tubruk_options::Mode;
 use tubruk_vm::compiled::{self, Cause};
 use tubruk_vm::{Class, ClassRef, MethodRef, Thread, thread, vm};
 
@@ -48,12 +48,8 @@ pub fn shelf() -> Option<&'static Shelf> {
     SHELF.get().copied()
 }
 
-/// Whoever watches or steers single methods wants to see them compiled.
 pub fn open() {
-    let (flags, mut plain) = (&vm().options.compiler, CompilerOptions::default());
-    (plain.promotion, plain.threshold_scaling, plain.verify_ir) =
-        (flags.promotion, flags.threshold_scaling, flags.verify_ir);
-    let Some(cache) = vm().cache.as_ref().filter(|_| *flags == plain) else { return };
+    let Some(cache) = vm().cache.as_ref().filter(|_| !vm().options.compiler.is_examined()) else { return };
     SHELF.get_or_init(|| cache.program());
     cache.on_save(|_, is_exit| {
         versions::save();
