@@ -31,6 +31,8 @@ kinds! {
 
     // Call sites.
     SiteClass = "classes of call sites",
+    Form = "method-handle forms",
+    GeneratedClass = "proxy and species classes",
 
     // The compiler.
     Code = "compiled methods",

@@ -13,13 +13,13 @@ use super::builtin::{natives, nothing};
 use super::reflect;
 
 tubruk_vm::known! {
-    MEMBER_NAME {
+    pub(super) MEMBER_NAME {
         field HOLDER: Handle = "clazz";
         field NAME: Handle = "name";
         field TYPE: Handle = "type";
         field FLAGS: u32 = "flags";
     }
-    METHOD_TYPE = "java/lang/invoke/MethodType" {
+    pub(super) METHOD_TYPE = "java/lang/invoke/MethodType" {
         field RETURN_TYPE: Handle = "rtype";
         field PARAMETER_TYPES: Handle = "ptypes";
     }
@@ -106,6 +106,15 @@ fn fill_method(member: Handle, class: ClassRef, Call { method, dispatch, .. }: C
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
     let sensitivity = if method.has(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
     fill(member, holder, kind, u32::from(method.flags) | sort | sensitivity, method.word(), slot);
+}
+
+/// A resolved `MemberName` for a static method, whose `MethodType` is given.
+pub(super) fn static_member(thread: &mut Thread, method: MethodRef, method_type: Handle) -> Result<Handle> {
+    let member = MEMBER_NAME.allocate(thread)?;
+    NAME.set(member, string::intern_mutf8(thread, method.name())?);
+    TYPE.set(member, method_type);
+    fill_method(member, method.holder(), member::virtual_call(method.holder(), method));
+    Ok(member)
 }
 
 fn init(thread: &mut Thread, member: Handle, reflected: Handle) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod array_copy;
 pub mod builtin;
+mod generators;
 mod invoke;
 pub mod loader;
 mod management;
@@ -25,6 +26,7 @@ const TABLES: &[Table] = &[
     thread::find,
     loader::find,
     invoke::find,
+    generators::find,
     crate::signals::find,
     crate::image::find,
     unsafe_access::find,
@@ -38,7 +40,7 @@ pub fn find_builtin(method: MethodRef) -> Option<NativeFunction> {
         return Some(invoke::refuse_direct_call);
     }
     let holder = Some(method.holder()).filter(|holder| holder.loader.is_boot())?;
-    let [class, name, descriptor] = [holder.name(), method.name(), method.descriptor()]
+    let [class, name, descriptor] = [holder.file().name(), method.name(), method.descriptor()]
         .map(|text| str::from_utf8(text.as_bytes()).unwrap_or_default());
     TABLES.iter().find_map(|table| table(class, name, descriptor))
 }

@@ -74,6 +74,10 @@ pub fn constancy(field: FieldRef) -> Constancy {
     if is_declared_by(field, "java/lang/invoke/CallSite") && field.name() == "target" {
         return Constancy::CallSiteTarget;
     }
+    // The VM sets the handle of a reflection accessor late.
+    if field.name() == "target" && holder.loader.is_boot() && package(holder) == b"jdk/internal/reflect" {
+        return Constancy::Stable;
+    }
     let is_updater = || {
         holder.name().as_bytes().starts_with(b"java/util/concurrent/atomic/")
             && holder.name().as_bytes().ends_with(b"Impl")

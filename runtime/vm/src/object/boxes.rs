@@ -22,7 +22,7 @@ fn value_field(wrapper: &Class) -> FieldRef {
 }
 
 /// The wrapper class of a primitive type.
-pub(crate) fn class_for(thread: &mut Thread, kind: Kind) -> Result<ClassRef> {
+pub fn class_for(thread: &mut Thread, kind: Kind) -> Result<ClassRef> {
     WRAPPERS[kind as usize].get(thread)
 }
 

@@ -4,17 +4,20 @@
 //! is a root of a domain, so code may keep its slot's address.
 
 pub mod access;
+mod bridge;
 pub(crate) mod cache;
 mod dynamic;
-mod kept;
+pub mod kept;
 pub mod member;
 mod sites;
+mod stand_in;
 
 use tubruk_classfile::{Constant, InvokeKind};
 
 pub use dynamic::{call_site, method_of_member_name, method_type, resolved_call_site};
 pub(crate) use member::conflicting_defaults;
 pub use sites::note_spun_class;
+pub use stand_in::lazy_accessor_class;
 
 use crate::class::Signature;
 use crate::object::string;
@@ -157,7 +160,7 @@ pub fn call(thread: &mut Thread, from: ClassRef, index: u16, kind: InvokeKind) -
             call if call.method.is_signature_polymorphic() && call.method.linker().is_none() && kind.has_receiver() => {
                 dynamic::link_polymorphic(thread, from, call.method, signature)
             }
-            call => Ok(call),
+            call => stand_in::replace(thread, from, call),
         }
     })?;
     Ok(from.set_outcome(call_key(index, kind), Outcome::Call(call)).call().unwrap_or(call))

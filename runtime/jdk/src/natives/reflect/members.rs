@@ -160,7 +160,7 @@ pub fn method_of(thread: &Thread, object: Handle) -> MethodRef {
     &holder.methods[slot]
 }
 
-pub(super) fn parameter_types(thread: &Thread, executable: Handle) -> Vec<ClassRef> {
+pub fn parameter_types(thread: &Thread, executable: Handle) -> Vec<ClassRef> {
     let types = ExecutableClass::of(executable).parameter_types.get(thread, executable);
     types.iter().flat_map(|types| types.references(thread)).flatten().map(Class::of_mirror).collect()
 }

@@ -2,8 +2,8 @@
 
 use tubruk_classfile::{Constant, Kind, MethodDescriptor, Mutf8};
 
-use super::bridge::{Bridge, Local, declared, op};
 use super::{Attempt, Site, Stop, require};
+use crate::resolve::bridge::{Bridge, Local, declared, op};
 use crate::known::STRING;
 use crate::resolve::Call;
 use crate::{Result, Thread};

@@ -2,19 +2,21 @@
 
 use tubruk_classfile::{Constant, HandleKind, InvokeKind, Mutf8};
 
-use super::bridge::{Bridge, op};
-use super::spun::{self, Origin, Recipe};
+use super::spun::{self, Origin};
 use super::{Attempt, ByJdk, Site, Stop, require};
+use crate::resolve::bridge::{Bridge, op};
 use crate::class::Signature;
+use crate::cache::Digest;
+use crate::resolve::kept::Recipe;
 use crate::object::allocate;
 use crate::resolve::{self, Call, access, member};
 use crate::{ClassRef, MethodRef, Result, Thread, errors, known};
 
 pub(super) fn link(thread: &mut Thread, site: &Site, bootstrap: &str, by_jdk: ByJdk) -> Attempt<Call> {
-    let recipe = recipe(thread, site, bootstrap)?;
+    let key = recipe(thread, site, bootstrap)?.key();
     let is_plain = |class: ClassRef| !class.head.has_finalizer && class.fields.iter().all(|field| !field.is_static());
-    match spun::obtain(thread, site.host, recipe, is_plain, by_jdk)? {
-        Origin::Class(class) => Ok(Call::direct(factory(thread, site, class)?)),
+    match spun::obtain(thread, site.host, key, is_plain, by_jdk)? {
+        Origin::Class(class) => Ok(Call::direct(factory(thread, site, key, class)?)),
         Origin::Unusual(call) => Ok(call),
     }
 }
@@ -22,7 +24,7 @@ pub(super) fn link(thread: &mut Thread, site: &Site, bootstrap: &str, by_jdk: By
 /// Resolves what the JDK would, in its order. Its checks and the class that it writes depend on the site's text, the
 /// method that was found, and how the classes involved are related.
 fn recipe(thread: &mut Thread, site: &Site, bootstrap: &str) -> Attempt<Recipe> {
-    let (host, mut recipe) = (site.host, Recipe::new(site, bootstrap)?);
+    let (host, mut recipe) = (site.host, spun::recipe(site, bootstrap)?);
     let mut classes = site.types(thread, site.descriptor)?;
     for (constant, &index) in site.constants().zip(&site.arguments) {
         match constant {
@@ -35,7 +37,7 @@ fn recipe(thread: &mut Thread, site: &Site, bootstrap: &str) -> Attempt<Recipe> 
                 require(!kind.is_field() && named.is_interface() == reference.is_interface)?;
                 classes.extend(site.types(thread, reference.descriptor)?);
                 let method = implementation(thread, host, named, kind, reference.name, reference.descriptor)?;
-                recipe.add(&method.flags.to_le_bytes());
+                recipe.add_number(method.flags.into());
                 classes.extend([named, method.holder()]);
             }
             _ => return Err(Stop::Declined),
@@ -86,18 +88,16 @@ fn implementation(
 }
 
 /// A lambda that captures nothing has one instance for each site.
-fn factory(thread: &mut Thread, site: &Site, class: ClassRef) -> Result<MethodRef> {
+fn factory(thread: &mut Thread, site: &Site, key: Digest, class: ClassRef) -> Result<MethodRef> {
     let mut bridge = Bridge::new(site.host, site.descriptor);
+    bridge.distinguish(key);
     if bridge.parameters.is_empty() {
         bridge.get_own_field().op(op::ARETURN);
         let (method, instance) = (bridge.define(thread, site.host)?, allocate::instance(thread, class)?);
         method.holder().fields[0].set(method.holder().mirror(), instance.into());
         return Ok(method);
     }
-    bridge.with_class(op::NEW, class).op(op::DUP);
-    for parameter in bridge.parameters.clone() {
-        bridge.load(parameter);
-    }
+    bridge.with_class(op::NEW, class).op(op::DUP).load_parameters();
     let constructor = class.methods.iter().find(|method| method.is_constructor());
     bridge.call(constructor.expect("a lambda's class has a constructor")).op(op::ARETURN);
     bridge.define(thread, site.host)

@@ -1,24 +1,22 @@
 //! The call sites that `javac` writes, linked to a plain static method with no method handle in between.
 //!
-//! The method is a [`bridge`] that the VM writes, or belongs to a class that the JDK spun, now or in an earlier run.
+//! The method is a [bridge](super::bridge) that the VM writes, or belongs to a class that the JDK spun, now or in an earlier run.
 //! Whatever is unusual about a site makes it [`Stop::Declined`]: the JDK then links it, and raises its own errors.
 
-mod bridge;
 mod concat;
 mod lambda;
 mod record;
 mod spun;
 mod type_switch;
 
-use std::sync::LazyLock;
-
 use tubruk_classfile::{Constant, HandleKind, MethodDescriptor, Mutf8};
 
 pub use spun::note_spun_class;
 
 use super::Call;
+use super::kept::is_jdk_standard;
 use super::dynamic::accessible_type;
-use crate::{ClassRef, Result, Thread, Thrown, vm};
+use crate::{ClassRef, Result, Thread, Thrown};
 
 struct Site {
     host: ClassRef,
@@ -93,19 +91,6 @@ const BOOTSTRAPS: [Bootstrap; 5] = [
         link: type_switch::link,
     },
 ];
-
-/// The properties that tune or trace `java.lang.invoke` start with one of these.
-const TUNING: [&str; 3] = ["java.lang.invoke.", "jdk.invoke.", "jdk.internal.lambda."];
-
-/// Whether `java.lang.invoke` is the JDK's own, with its default settings.
-pub(super) fn is_jdk_standard() -> bool {
-    static IS_STANDARD: LazyLock<bool> = LazyLock::new(|| {
-        let options = &vm().options;
-        let is_tuned = options.properties.iter().any(|(key, _)| TUNING.iter().any(|start| key.starts_with(start)));
-        !is_tuned && options.patch_modules.iter().all(|patch| patch.module != crate::loader::module::BASE)
-    });
-    *IS_STANDARD
-}
 
 pub(super) fn link(
     thread: &mut Thread,

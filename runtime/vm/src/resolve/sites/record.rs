@@ -2,8 +2,8 @@
 
 use tubruk_classfile::{Constant, FieldType, HandleKind, Kind, Mutf8};
 
-use super::bridge::{Bridge, Local, declared, op};
 use super::{Attempt, Site, Stop, concat, require};
+use crate::resolve::bridge::{Bridge, Local, declared, op};
 use crate::class::Signature;
 use crate::object::boxes;
 use crate::resolve::Call;

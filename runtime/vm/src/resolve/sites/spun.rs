@@ -8,7 +8,7 @@ use super::{Attempt, ByJdk, Site, Stop, require};
 use crate::cache::{Digest, Kind};
 use crate::loader::{self, Hidden, Source};
 use crate::resolve::Call;
-use crate::resolve::kept::{fetch, keep};
+use crate::resolve::kept::{Recipe, fetch, keep};
 use crate::{ClassRef, Result, Thread, errors, known};
 
 thread_local! {
@@ -21,40 +21,27 @@ pub fn note_spun_class(class: ClassRef) {
     LAST_SPUN.set(Some(class));
 }
 
-/// All that decides whether the JDK accepts a site, and what it writes for it. It has no index of a constant, so it
-/// outlasts other changes to the site's class.
-pub(super) struct Recipe(Vec<u8>);
-
-impl Recipe {
-    pub fn new(site: &Site, bootstrap: &str) -> Attempt<Self> {
-        // The address in a hidden class's name would be part of the bytes.
-        require(!site.host.is_hidden)?;
-        let (file, mut recipe) = (site.host.file(), Self(Vec::with_capacity(1024)));
-        recipe.add(bootstrap.as_bytes());
-        [file.name(), site.name, site.descriptor].iter().for_each(|text| recipe.add(text.as_bytes()));
-        for &index in &site.arguments {
-            recipe.0.push(file.tag(index));
-            match file.constant(index) {
-                Constant::Integer(value) => recipe.add(&value.to_le_bytes()),
-                Constant::Class(text) | Constant::String(text) | Constant::MethodType(text) => {
-                    recipe.add(text.as_bytes());
-                }
-                Constant::MethodHandle { kind, member } => {
-                    let member = file.member_ref(member);
-                    recipe.0.push(kind as u8);
-                    let parts = [file.class_name(member.class), member.name, member.descriptor];
-                    parts.iter().for_each(|text| recipe.add(text.as_bytes()));
-                }
-                _ => return Err(Stop::Declined),
+/// The site's own part of a recipe. It has no index of a constant, so it outlasts other changes to the site's class.
+pub(super) fn recipe(site: &Site, bootstrap: &str) -> Attempt<Recipe> {
+    // The address in a hidden class's name would be part of the bytes.
+    require(!site.host.is_hidden)?;
+    let (file, mut recipe) = (site.host.file(), Recipe::new(bootstrap));
+    [file.name(), site.name, site.descriptor].iter().for_each(|text| recipe.add(text.as_bytes()));
+    for &index in &site.arguments {
+        recipe.add_number(file.tag(index).into());
+        match file.constant(index) {
+            Constant::Integer(value) => recipe.add_number(value as u32),
+            Constant::Class(text) | Constant::String(text) | Constant::MethodType(text) => recipe.add(text.as_bytes()),
+            Constant::MethodHandle { kind, member } => {
+                let member = file.member_ref(member);
+                recipe.add_number(kind as u32);
+                let parts = [file.class_name(member.class), member.name, member.descriptor];
+                parts.iter().for_each(|text| recipe.add(text.as_bytes()));
             }
+            _ => return Err(Stop::Declined),
         }
-        Ok(recipe)
     }
-
-    pub fn add(&mut self, part: &[u8]) {
-        self.0.extend((part.len() as u32).to_le_bytes());
-        self.0.extend(part);
-    }
+    Ok(recipe)
 }
 
 pub(super) enum Origin {
@@ -67,11 +54,10 @@ pub(super) enum Origin {
 pub(super) fn obtain(
     thread: &mut Thread,
     host: ClassRef,
-    recipe: Recipe,
+    key: Digest,
     is_plain: impl Fn(ClassRef) -> bool,
     by_jdk: ByJdk,
 ) -> Result<Origin> {
-    let key = Digest::of(&recipe.0);
     if let Some(bytes) = fetch(Kind::SiteClass, host, key) {
         return define(thread, host, bytes).map(Origin::Class);
     }

@@ -1,10 +1,11 @@
-//! A bridge is a hidden class with one static method, which the VM writes for one call site.
+//! A bridge is a hidden class with one static method, which the VM writes for a call to be linked to.
 //!
 //! Its constants are resolved from the start. So it needs no access to what it uses, can use a hidden class, and asks no
 //! loader for anything. It is not verified.
 
 use tubruk_classfile::{InvokeKind, Kind, MethodDescriptor, Mutf8, access};
 
+use crate::cache::Digest;
 use crate::class::Signature;
 use crate::known::KnownMethod;
 use crate::loader::{self, Hidden, Source};
@@ -41,6 +42,7 @@ pub mod op {
     pub const CHECKCAST: u8 = 0xc0;
     pub const INSTANCEOF: u8 = 0xc1;
     pub const WIDE: u8 = 0xc4;
+    pub const IFNULL: u8 = 0xc6;
 }
 
 mod tag {
@@ -83,8 +85,9 @@ pub struct Bridge {
     constant_count: u16,
     meanings: Vec<(u16, Meaning)>,
     this: u16,
-    /// The name and descriptor of the static final field, if there is one.
-    field: Option<[u16; 2]>,
+    superclass: ClassRef,
+    /// The flags, name and descriptor of each.
+    fields: Vec<[u16; 3]>,
     descriptor: Vec<u8>,
     pub parameters: Vec<Local>,
     local_slots: u16,
@@ -115,7 +118,8 @@ impl Bridge {
             constant_count: 1,
             meanings: Vec::new(),
             this: 0,
-            field: None,
+            superclass: crate::known::OBJECT.loaded(),
+            fields: Vec::new(),
             descriptor: descriptor.as_bytes().to_vec(),
             parameters: Vec::new(),
             local_slots: 0,
@@ -126,6 +130,20 @@ impl Bridge {
         bridge.this = bridge.constant(tag::CLASS, &[name]);
         bridge.parameters = MethodDescriptor::new(descriptor).parameters().map(|it| bridge.local(it.kind)).collect();
         bridge
+    }
+
+    /// Gives the class a fingerprint that tells it from bridges with the same code.
+    pub fn distinguish(&mut self, digest: Digest) {
+        self.utf8(digest.to_string().as_bytes());
+    }
+
+    /// Makes the class a subclass of its neighbour, with more fields: a name and a descriptor for each.
+    pub fn extend_neighbour(&mut self, fields: &[[&str; 2]]) {
+        self.superclass = self.neighbour;
+        for field in fields {
+            let [name, descriptor] = field.map(|text| self.utf8(text.as_bytes()));
+            self.fields.push([0, name, descriptor]);
+        }
     }
 
     /// Says how many values the method works on.
@@ -175,7 +193,7 @@ impl Bridge {
             }
             Meaning::OwnField => {
                 let parts = [self.utf8(b"value"), self.utf8(b"Ljava/lang/Object;")];
-                self.field = Some(parts);
+                self.fields.push([access::STATIC | access::FINAL, parts[0], parts[1]]);
                 let both = self.constant(tag::NAME_AND_TYPE, &parts);
                 self.constant(tag::FIELD, &[self.this, both])
             }
@@ -223,6 +241,10 @@ impl Bridge {
         self.access(op::ILOAD, local)
     }
 
+    pub fn load_parameters(&mut self) -> &mut Self {
+        self.parameters.clone().into_iter().fold(self, Self::load)
+    }
+
     /// Pops a value into a new local.
     pub fn store(&mut self, kind: Kind) -> Local {
         let local = self.local(kind);
@@ -264,11 +286,21 @@ impl Bridge {
 
     /// Returns 0 or 1, as `constant` pushes, unless the branch is taken.
     pub fn return_unless(&mut self, branch: u8, constant: u8) -> &mut Self {
-        self.op_with(branch, 5).op(constant).op(op::IRETURN)
+        self.skip_if(branch, |bridge| bridge.op(constant).op(op::IRETURN))
     }
 
+    /// The code that `skipped` writes runs unless the branch is taken.
+    pub fn skip_if(&mut self, branch: u8, skipped: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
+        let start = self.code.len();
+        skipped(self.op_with(branch, 0));
+        let distance = (self.code.len() - start) as u16;
+        self.code[start + 1..start + 3].copy_from_slice(&distance.to_be_bytes());
+        self
+    }
+
+    /// A method that has been given no code is native.
     fn class_file(&mut self) -> Vec<u8> {
-        let object = self.index_of(Meaning::Class(crate::known::OBJECT.loaded()));
+        let superclass = self.index_of(Meaning::Class(self.superclass));
         let descriptor = std::mem::take(&mut self.descriptor);
         let [name, descriptor, code] = [b"call", &descriptor[..], b"Code"].map(|text| self.utf8(text));
         let annotation = [&b"RuntimeVisibleAnnotations"[..], b"Ljdk/internal/vm/annotation/ForceInline;"];
@@ -278,9 +310,11 @@ impl Bridge {
         put(&mut bytes, &[self.constant_count]);
         bytes.extend(&self.pool);
         let flags = access::FINAL | access::SYNTHETIC;
-        put(&mut bytes, &[flags, self.this, object, 0, self.field.is_some().into()]);
-        if let Some([name, descriptor]) = self.field {
-            put(&mut bytes, &[access::STATIC | access::FINAL, name, descriptor, 0]);
+        put(&mut bytes, &[flags, self.this, superclass, 0, self.fields.len() as u16]);
+        self.fields.iter().for_each(|&[flags, name, descriptor]| put(&mut bytes, &[flags, name, descriptor, 0]));
+        if self.code.is_empty() {
+            put(&mut bytes, &[1, access::STATIC | access::NATIVE, name, descriptor, 0, 0]);
+            return bytes;
         }
         put(&mut bytes, &[1, access::STATIC, name, descriptor, 1 + u16::from(annotation.is_some())]);
         let (length, stack) = (self.code.len() as u16, self.local_slots + WORKING_STACK);
