@@ -30,21 +30,28 @@ tubruk_vm::known! {
 /// Programs often set this one as they run.
 const SAVE_PROXIES: &str = "jdk.proxy.ProxyGenerator.saveGeneratedFiles";
 
-/// The class is written for `host`.
+/// Where the constants of a class file begin.
+const POOL_START: usize = 10;
+const UTF8_TAG: u8 = 1;
+
+/// The class is written for `host`. Its constants begin with the bytes of `variable`, which the recipe does not cover.
 fn write_once(
     thread: &mut Thread,
     host: ClassRef,
-    recipe: &Recipe,
+    (recipe, variable): (&Recipe, &[u8]),
     generator: &KnownMethod,
     arguments: &[Value],
 ) -> Result<Value> {
     let key = recipe.key();
-    if let Some(bytes) = kept::fetch(Kind::GeneratedClass, host, key) {
-        return allocate::primitive_array(thread, tubruk_classfile::Kind::Byte, bytes).map(Value::from);
+    if let Some((header, rest)) = kept::fetch(Kind::GeneratedClass, host, key).map(|it| it.split_at(POOL_START)) {
+        let bytes = [header, variable, rest].concat();
+        return allocate::primitive_array(thread, tubruk_classfile::Kind::Byte, &bytes).map(Value::from);
     }
     let written = generator.call(thread, arguments)?;
-    if let Some(array) = written.reference() {
-        kept::keep(Kind::GeneratedClass, host, key, array.elements::<u8>(thread).to_vec());
+    if let Some((header, pool)) = written.reference().map(|array| array.elements::<u8>(thread).split_at(POOL_START))
+        && let Some(rest) = pool.strip_prefix(variable)
+    {
+        kept::keep(Kind::GeneratedClass, host, key, [header, rest].concat());
     }
     Ok(written)
 }
@@ -56,11 +63,11 @@ pub fn species(thread: &mut Thread, factory: Handle, name: Handle, data: Handle)
     }
     let mut recipe = Recipe::new("species");
     recipe.add(string::to_mutf8(thread, name).as_bytes());
-    write_once(thread, factory.class(), &recipe, &WRITE_SPECIES, values![factory, name, data])
+    write_once(thread, factory.class(), (&recipe, &[]), &WRITE_SPECIES, values![factory, name, data])
 }
 
 pub fn injected_invoker(thread: &mut Thread) -> Result<Value> {
-    write_once(thread, BIND_CALLER.loaded(), &Recipe::new("injected invoker"), &WRITE_INVOKER, &[])
+    write_once(thread, BIND_CALLER.loaded(), (&Recipe::new("injected invoker"), &[]), &WRITE_INVOKER, &[])
 }
 
 pub fn proxy(thread: &mut Thread, loader: Option<Handle>, name: Handle, list: Handle, flags: i32) -> Result<Value> {
@@ -73,7 +80,6 @@ pub fn proxy(thread: &mut Thread, loader: Option<Handle>, name: Handle, list: Ha
     let interfaces: Vec<ClassRef> = mirrors.into_iter().flatten().map(Class::of_mirror).collect();
 
     let mut recipe = Recipe::new("proxy");
-    recipe.add(string::to_mutf8(thread, name).as_bytes());
     recipe.add_number(flags as u32);
     interfaces.iter().for_each(|interface| recipe.add(&interface.fingerprint().0));
     // The generator compares the return types and the exceptions of methods. `Proxy` has loaded them all to check them.
@@ -86,8 +92,11 @@ pub fn proxy(thread: &mut Thread, loader: Option<Handle>, name: Handle, list: Ha
             add_supertypes(&mut recipe, holder.loader.load(thread, holder.file().class_name(index))?);
         }
     }
+    // The name has a serial number, which changes with the order in which proxies are made.
+    let name = string::to_internal_name(thread, name);
+    let name = [&[UTF8_TAG], &(name.as_bytes().len() as u16).to_be_bytes()[..], name.as_bytes()].concat();
     let host = interfaces.iter().find(|it| !it.loader.is_privileged).or(interfaces.first());
-    write_once(thread, host.copied().unwrap_or(OBJECT.loaded()), &recipe, &WRITE_PROXY, &arguments)
+    write_once(thread, host.copied().unwrap_or(OBJECT.loaded()), (&recipe, &name), &WRITE_PROXY, &arguments)
 }
 
 fn add_supertypes(recipe: &mut Recipe, class: ClassRef) {
