@@ -1,7 +1,7 @@
 //! The constants and call sites that `java.lang.invoke` links for the VM.
 
 use tubruk_abi::object::member_name;
-use tubruk_classfile::{Constant, FieldType, HandleKind, Kind, MethodDescriptor, Mutf8};
+use tubruk_classfile::{Constant, FieldType, HandleKind, InvokeKind, Kind, MemberRef, MethodDescriptor, Mutf8};
 
 use super::cache::{Key, Outcome, failing_consistently};
 use super::{Call, access, member, sites};
@@ -74,10 +74,31 @@ fn method_handle(thread: &mut Thread, from: ClassRef, kind: HandleKind, index: u
         accessible_type(thread, from, FieldType::new(reference.descriptor))?.mirror()
     } else {
         member::check_constant_kind(thread, class, reference)?;
-        method_type(thread, from, reference.descriptor)?
+        let method_type = method_type(thread, from, reference.descriptor)?;
+        handle_target(thread, from, class, kind, reference)?;
+        method_type
     };
     let name = string::intern_mutf8(thread, reference.name)?;
     LINK_HANDLE.call(thread, values![from, kind as i32, class, name, member_type])
+}
+
+/// Resolves the method of a handle constant, with the errors that the matching instruction would throw.
+pub(super) fn handle_target(
+    thread: &mut Thread,
+    from: ClassRef,
+    class: ClassRef,
+    kind: HandleKind,
+    reference: MemberRef,
+) -> Result<MethodRef> {
+    let kind = match kind {
+        HandleKind::InvokeVirtual => InvokeKind::Virtual,
+        HandleKind::InvokeInterface => InvokeKind::Interface,
+        HandleKind::InvokeStatic => InvokeKind::Static,
+        _ => InvokeKind::Special,
+    };
+    class.link(thread)?;
+    let signature = Signature::new(reference.name, reference.descriptor);
+    member::link_method(thread, Some(from), class, signature, kind).map(|call| call.method)
 }
 
 /// The caller, the bootstrap method, the name, the type and the static arguments.

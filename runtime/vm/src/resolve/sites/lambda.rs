@@ -1,16 +1,16 @@
 //! Lambdas and method references. `LambdaMetafactory` makes the class, and a bridge makes its instances.
 
-use tubruk_classfile::{Constant, HandleKind, InvokeKind, Mutf8};
+use tubruk_classfile::Constant;
 
 use super::spun::{self, Origin};
 use super::{Attempt, ByJdk, Site, Stop, require};
 use crate::resolve::bridge::{Bridge, op};
-use crate::class::Signature;
+use crate::resolve::dynamic::handle_target;
 use crate::cache::Digest;
 use crate::resolve::kept::Recipe;
 use crate::object::allocate;
-use crate::resolve::{self, Call, access, member};
-use crate::{ClassRef, MethodRef, Result, Thread, errors, known};
+use crate::resolve::{self, Call, access};
+use crate::{ClassRef, MethodRef, Result, Thread, known};
 
 pub(super) fn link(thread: &mut Thread, site: &Site, bootstrap: &str, by_jdk: ByJdk) -> Attempt<Call> {
     let key = recipe(thread, site, bootstrap)?.key();
@@ -36,7 +36,8 @@ fn recipe(thread: &mut Thread, site: &Site, bootstrap: &str) -> Attempt<Recipe> 
                 let named = resolve::class(thread, host, reference.class)?;
                 require(!kind.is_field() && named.is_interface() == reference.is_interface)?;
                 classes.extend(site.types(thread, reference.descriptor)?);
-                let method = implementation(thread, host, named, kind, reference.name, reference.descriptor)?;
+                let method = handle_target(thread, host, named, kind, reference)?;
+ require(!method.is_signature_polymorphic())?;
                 recipe.add_number(method.flags.into());
                 classes.extend([named, method.holder()]);
             }
@@ -57,34 +58,6 @@ fn recipe(thread: &mut Thread, site: &Site, bootstrap: &str) -> Attempt<Recipe> 
         recipe.add(&facts.map(u8::from).collect::<Vec<_>>());
     }
     Ok(recipe)
-}
-
-fn implementation(
-    thread: &mut Thread,
-    host: ClassRef,
-    named: ClassRef,
-    kind: HandleKind,
-    name: &Mutf8,
-    descriptor: &Mutf8,
-) -> Attempt<MethodRef> {
-    let kind = match kind {
-        HandleKind::InvokeVirtual => InvokeKind::Virtual,
-        HandleKind::InvokeInterface => InvokeKind::Interface,
-        HandleKind::InvokeStatic => InvokeKind::Static,
-        _ => InvokeKind::Special,
-    };
-    let linked = named.link(thread).and_then(|()| {
-        member::link_method(thread, Some(host), named, Signature::new(name, descriptor), kind).map(|call| call.method)
-    });
-    match linked {
-        Ok(method) => require(!method.is_signature_polymorphic()).map(|()| method),
-        // The JDK has its own words for these.
-        Err(thrown) if thread.exception().is_some_and(|it| errors::LINKAGE.has_instance(it)) => {
-            thread.catch(thrown);
-            Err(Stop::Declined)
-        }
-        Err(thrown) => Err(thrown.into()),
-    }
 }
 
 /// A lambda that captures nothing has one instance for each site.
