@@ -86,6 +86,9 @@ fn define(thread: &mut Thread, host: ClassRef, bytes: &'static [u8]) -> Result<C
     });
     // An interface's initialiser may fail, or the interface may have been sealed.
     initialized.or_else(|thrown| {
+        if thread.exception().is_some_and(|it| errors::STACK_OVERFLOW.has_instance(it)) {
+            return Err(thrown);
+        }
         let cause = thread.catch(thrown);
         let error = errors::INTERNAL.construct(thread, "(Ljava/lang/Throwable;)V", crate::values![cause])?;
         Err(thread.throw(error))
