@@ -19,7 +19,7 @@ public class GcLoads {
     public static void main(String[] args) throws Exception {
         int scale = args.length > 1 ? Integer.parseInt(args[1]) : 1;
         long result = switch (args[0]) {
-            case "garbage" -> garbage(new SplittableRandom(1), 1_000_000L * scale, true);
+            case "garbage" -> garbage(new SplittableRandom(1), 1_000_000L * scale, null);
             case "trees" -> trees(60 * scale);
             case "arrays" -> arrays(6_000 * scale);
             case "references" -> references(15_000_000L * scale);
@@ -39,7 +39,7 @@ public class GcLoads {
     }
 
     /** Lists that live for a few hundred rounds. */
-    static long garbage(SplittableRandom random, long rounds, boolean ticks) {
+    static long garbage(SplittableRandom random, long rounds, Runnable sharedTick) {
         Cell[] recent = new Cell[256];
         long sum = 0;
         for (long round = 0; round < rounds; round++) {
@@ -48,7 +48,9 @@ public class GcLoads {
             int index = random.nextInt(recent.length);
             if (recent[index] != null) sum += recent[index].next().value();
             recent[index] = list;
-            if (ticks && round % 16 == 0) tick();
+            if (round % 16 != 0) continue;
+            if (sharedTick == null) tick();
+            else sharedTick.run();
         }
         return sum;
     }
@@ -120,21 +122,27 @@ public class GcLoads {
         return sum;
     }
 
-    /** The workers wait for processors as well as for the collector, so the stall is that of a sleeping thread. */
+    /**
+     * With more threads than processors, any one of them waits a tenth of a second for its turn even if nothing is
+     * collected. So the stall is the longest time in which no worker gets on.
+     */
     static long threads(int count, long rounds) throws InterruptedException {
-        AtomicLong sum = new AtomicLong();
+        AtomicLong sum = new AtomicLong(), lastOfAny = new AtomicLong(lastTick), longest = new AtomicLong();
+        Runnable tick = () -> {
+            long now = System.nanoTime(), stall = now - lastOfAny.getAndAccumulate(now, Math::max);
+            if (stall > longest.get()) longest.accumulateAndGet(stall, Math::max);
+        };
+        // Linking the lambdas is no stall.
+        tick.run();
+        longest.set(0);
         Thread[] workers = new Thread[count];
         for (int i = 0; i < count; i++) {
             SplittableRandom random = new SplittableRandom(i);
-            workers[i] = Thread.ofPlatform().start(() -> sum.addAndGet(garbage(random, rounds, false)));
-            tick();
+            workers[i] = Thread.ofPlatform().start(() -> sum.addAndGet(garbage(random, rounds, tick)));
         }
-        for (Thread worker : workers) {
-            while (worker.isAlive()) {
-                Thread.sleep(1);
-                tick();
-            }
-        }
+        for (Thread worker : workers) worker.join();
+        longestStall = longest.get();
+        lastTick = System.nanoTime();
         return sum.get();
     }
 

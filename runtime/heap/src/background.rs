@@ -51,6 +51,8 @@ impl Core {
                 policy.step(&self.spaces, &interrupt);
                 drop(policy);
                 mapping::populate(pages);
+                // This thread may have taken the program's processor.
+                std::thread::yield_now();
                 continue;
             }
             while !interrupt() && policy.step(&self.spaces, &interrupt) {}

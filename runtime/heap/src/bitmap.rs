@@ -1,6 +1,6 @@
 //! One bit for each 8-byte word of the heap. Marking sets the bit of every word of an object.
 
-use crate::mapping::Table;
+use crate::mapping::{HUGE_PAGE, Table};
 use crate::object::prefetch;
 use std::io;
 use std::ops::Range;
@@ -10,6 +10,8 @@ use tubruk_abi::object::ALIGNMENT;
 const BITS: usize = u64::BITS as usize;
 /// The heap bytes that one word of the bitmap covers.
 pub const BLOCK_SIZE: usize = BITS * ALIGNMENT;
+/// And those that a huge page of it covers.
+pub const HUGE_SPAN: usize = HUGE_PAGE / size_of::<u64>() * BLOCK_SIZE;
 
 #[inline(always)]
 fn bit_of(address: usize) -> usize {
@@ -34,6 +36,11 @@ impl Bitmap {
         let bitmap = Self { start: covered.start, words: Table::new(covered.len().div_ceil(BLOCK_SIZE))? };
         bitmap.words.prefer_huge_pages(bitmap.bits().block_of(dense.start)..bitmap.bits().block_of(dense.end));
         Ok(bitmap)
+    }
+
+    /// Makes the page that covers an address resident.
+    pub fn populate(&self, address: usize) {
+        self.words.populate(self.bits().block_of(address));
     }
 
     pub fn clear(&self) {

@@ -57,18 +57,28 @@ impl CardTable {
     #[inline]
     pub fn take(&self, range: Range<usize>, highest: u8, leave: u8, mut visit: impl FnMut(Range<usize>)) {
         const STRIDE: usize = 32;
+        const LEAP: usize = 256;
         let cards = self.cards(&range);
         let (whole, is_wanted) = (range.len() / CARD_SIZE, |value: u8| value.wrapping_sub(DIRTY) < highest);
         let mut index = 0;
         while index < cards.len() {
+            if index % LEAP == 0 && index + LEAP <= whole {
+                // SAFETY: as below.
+                let values = unsafe { &*cards[index..].as_ptr().cast::<[u8; LEAP]>() };
+                if values.iter().fold(u8::MAX, |lowest, value| lowest.min(value.wrapping_sub(DIRTY))) >= highest {
+                    index += LEAP;
+                    continue;
+                }
+            }
             if let Some(stride) = cards[index..].first_chunk::<STRIDE>().filter(|_| index + STRIDE <= whole) {
                 // SAFETY: in a pause, only the thread that takes a whole card writes it before it has been scanned.
                 let values = unsafe { stride.as_ptr().cast::<[u8; STRIDE]>().read() };
                 let wanted = bit_mask(&values.map(|value| u8::from(is_wanted(value))));
-                index += (wanted.trailing_zeros() as usize).min(STRIDE);
                 if wanted == 0 {
+                    index = (index + 1).next_multiple_of(STRIDE);
                     continue;
                 }
+                index += wanted.trailing_zeros() as usize;
             }
             let first = index;
             while index < cards.len() && is_wanted(cards[index].load(Relaxed)) {

@@ -7,11 +7,12 @@
 use crate::bitmap::{BLOCK_SIZE, Bits};
 use crate::gang::Gang;
 use crate::mapping::Table;
-use crate::object::{Object, copy_object, each_slot, prefetch};
+use crate::object::{CACHE_LINE, Object, copy_object, each_slot, filled_pieces, prefetch};
 use crate::old::Filled;
-use crate::sync::spin_until;
+use crate::sync::wait_until;
 use crate::tables::{SMALL_HEAP, Tables};
 use crate::width::Width;
+use crate::worklist::SLICE;
 use std::io;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -22,7 +23,7 @@ const CHUNK: usize = 8 << 10;
 /// The bytes that a task spans, which a processor's cache holds between its two passes.
 const TASK: usize = 256 << 10;
 /// How far ahead of the pass, in bytes, memory is fetched.
-const LOOKAHEAD: usize = 512;
+const LOOKAHEAD: usize = 2048;
 
 /// For each chunk, the end of the marked object that starts in it and ends beyond, if there is one.
 pub struct Crossings {
@@ -183,10 +184,7 @@ impl<'a, W: Width> Compactor<'a, W> {
                 self.pass::<true, true>(task);
             } else {
                 self.pass::<true, false>(task);
-                spin_until(is_clear);
-                while !is_clear() {
-                    std::thread::yield_now();
-                }
+                wait_until(is_clear);
                 self.pass::<false, true>(task);
             }
             task.done.store(true, Release);
@@ -200,7 +198,7 @@ impl<'a, W: Width> Compactor<'a, W> {
                 let (marks, end) = (self.marks, task.source.end);
                 let (mut from, mut to) = (task.source.start, task.destination.start);
                 while from < end {
-                    prefetch(from + LOOKAHEAD);
+                    (0..3).for_each(|line| prefetch(from + LOOKAHEAD + line * CACHE_LINE));
                     // SAFETY: the first marked word after an object starts another, which nothing has overwritten yet.
                     let object = unsafe { Object::at(from) };
                     let size = object.size();
@@ -224,6 +222,24 @@ impl<'a, W: Width> Compactor<'a, W> {
 
     #[inline(always)]
     fn update(&self, run: Range<usize>) {
+        if run.end > run.start + SLICE { self.update_long(run) } else { self.update_each(run) }
+    }
+
+    #[inline(never)]
+    fn update_long(&self, run: Range<usize>) {
+        with_popcnt(
+            #[inline(always)]
+            || {
+                // SAFETY: they are slots of a marked object.
+                for piece in unsafe { filled_pieces(run) } {
+                    self.update_each(piece);
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn update_each(&self, run: Range<usize>) {
         each_slot::<W>(
             run,
             #[inline(always)]

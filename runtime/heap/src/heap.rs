@@ -104,7 +104,19 @@ impl Heap {
 
     /// Lets the heap start a background thread when it first needs one. Only the first host counts.
     pub fn set_host(&self, host: Box<dyn Host>) {
-        let _ = self.core.host.set(host);
+        let core = &self.core;
+        if core.host.set(host).is_ok() && core.pause(|policy| policy.look_ahead_at_start(&core.spaces)) {
+            self.start_background();
+        }
+    }
+
+    /// Without the thread, the pauses do a cycle's work as it falls behind.
+    fn start_background(&self) {
+        let (mut background, core) = (lock(&self.background), self.core.clone());
+        if background.is_none() {
+            *background =
+                thread::Builder::new().name("GC Background".into()).spawn(move || core.run_in_background()).ok();
+        }
     }
 
     /// A zeroed part of eden, of `min` bytes or more and `wanted` if convenient. `None` asks for a collection.
@@ -197,12 +209,8 @@ impl Heap {
         let collect =
             |policy: &mut Policy| (unsafe { policy.collect(&core.spaces, vm, request) }, policy.has_background_work());
         let (report, has_work) = core.pause(collect);
-        let mut background = lock(&self.background);
-        if background.is_none() && core.host.get().is_some() && (has_work || core.has_grown()) {
-            // Without the thread, the pauses do a cycle's work as it falls behind.
-            let core = core.clone();
-            *background =
-                thread::Builder::new().name("GC Background".into()).spawn(move || core.run_in_background()).ok();
+        if core.host.get().is_some() && (has_work || core.has_grown()) {
+            self.start_background();
         }
         report
     }

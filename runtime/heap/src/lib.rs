@@ -12,6 +12,7 @@ mod barrier;
 mod bitmap;
 mod card;
 mod cards;
+mod claims;
 mod collectors;
 mod compactor;
 mod config;

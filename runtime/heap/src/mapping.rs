@@ -4,10 +4,11 @@ use std::io;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+use tubruk_abi::memory::MAX_PAGE_SIZE;
 
 /// Spaces start at multiples of this and give memory back in such units, so huge pages stay whole.
 pub const HUGE_PAGE: usize = 2 << 20;
-const _: () = assert!(HUGE_PAGE.is_multiple_of(tubruk_abi::memory::MAX_PAGE_SIZE));
+const _: () = assert!(HUGE_PAGE.is_multiple_of(MAX_PAGE_SIZE));
 
 pub struct Mapping(Range<usize>);
 
@@ -84,6 +85,12 @@ impl<T: Zeroable> Table<T> {
     pub fn prefer_huge_pages(&self, entries: Range<usize>) {
         let [start, end] = [entries.start, entries.end].map(|index| self.0.0.start + index * size_of::<T>());
         prefer_huge_pages(whole_huge_pages(start..end));
+    }
+
+    /// Makes the page of one entry resident.
+    pub fn populate(&self, index: usize) {
+        let start = (self.0.0.start + index * size_of::<T>()) & !(MAX_PAGE_SIZE - 1);
+        populate(start.max(self.0.0.start)..self.0.0.end.min(start + MAX_PAGE_SIZE));
     }
 }
 

@@ -2,11 +2,16 @@
 
 use crate::width::Width;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tubruk_abi::object::{ALIGNMENT, ARRAY_LENGTH, CLASS, MARK, array_base, array_size, mirror};
 use tubruk_abi::{Shape, ShapeKind};
 
 /// The offset of a `Reference`'s referent, whatever the width.
 pub(crate) const REFERENT: usize = 8;
+
+pub(crate) const CACHE_LINE: usize = 64;
+/// Objects that were made together tend to be reached together, so memory this far to each side of one is fetched.
+pub(crate) const NEIGHBOURHOOD: usize = 8 * CACHE_LINE;
 
 /// The size in bytes, aligned.
 ///
@@ -131,6 +136,19 @@ pub(crate) fn each_slot<W: Width>(run: Range<usize>, mut visit: impl FnMut(usize
     }
 }
 
+/// The pieces of a long run of slots, less most of those that hold only nulls.
+///
+/// # Safety
+/// The run is in the heap.
+#[inline(always)]
+pub(crate) unsafe fn filled_pieces(run: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    const PIECE: usize = 128;
+    // SAFETY: the caller's promise, and a whole piece is aligned.
+    let word = |address: usize| unsafe { AtomicU64::from_ptr(address as *mut u64) }.load(Relaxed);
+    let bits = move |start: usize| (0..PIECE / ALIGNMENT).fold(0, |bits, index| bits | word(start + index * ALIGNMENT));
+    pieces(run, PIECE).filter(move |piece| piece.len() < PIECE || bits(piece.start) != 0)
+}
+
 #[inline(always)]
 pub(crate) fn overlap(one: &Range<usize>, other: &Range<usize>) -> Range<usize> {
     one.start.max(other.start)..one.end.min(other.end)
@@ -177,7 +195,7 @@ pub(crate) unsafe fn gap_at(address: usize) -> Option<usize> {
 /// Copies an object. The destination is apart from the source or below it.
 ///
 /// # Safety
-/// Both ranges are mapped and aligned, and `size` is not zero.
+/// Both ranges are mapped and aligned.
 #[inline(always)]
 pub(crate) unsafe fn copy_object(from: usize, to: usize, size: usize) {
     /// Up to here, a call to `memmove` costs more than it saves.
@@ -199,9 +217,25 @@ pub(crate) unsafe fn copy_object(from: usize, to: usize, size: usize) {
         match size {
             16..=32 => halves::<u128>(from, to, size),
             33..=SMALL => halves::<(u128, u128)>(from, to, size),
-            ..16 => to.write(from.read()),
+            8 => to.write(from.read()),
+            0 => {}
             _ => std::ptr::copy(from, to, size / 8),
         }
+    }
+}
+
+/// As [`prefetch`], for a line that will be written: no other processor keeps a copy of it.
+#[inline(always)]
+pub(crate) fn prefetch_to_write(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
 }
 

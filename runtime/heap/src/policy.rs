@@ -190,6 +190,17 @@ impl Policy {
         Report { pauses: std::mem::take(&mut stop.pauses), exhausted }
     }
 
+    /// Lists the pages for the first two collections, which are small ones and would double their time. Tells whether
+    /// it has: the default collector saves the memory.
+    pub fn look_ahead_at_start(&mut self, spaces: &Spaces) -> bool {
+        let heap = &spaces.heap;
+        if self.config.processors > 1 && self.config.collector.is_some() {
+            let starts = [heap.tables.old.start, heap.survivors().reserved.start, heap.spare().reserved.start];
+            self.upcoming.extend(starts.map(|start| start..start + HUGE_PAGE));
+        }
+        !self.upcoming.is_empty()
+    }
+
     /// Lists the pages that eden and the next young collection will be the first to use, if a processor may be spare.
     fn look_ahead(&mut self, spaces: &Spaces, old_before: usize) {
         let heap = &spaces.heap;
@@ -197,8 +208,10 @@ impl Policy {
             let promotion = self.sizing.expected_promotion().max(heap.old.used().saturating_sub(old_before));
             let mut ranges = heap.old.upcoming(2 * promotion);
             ranges.push(heap.spare().upcoming(2 * heap.survivors().used()));
-            ranges.push(heap.eden.upcoming(heap.eden.capacity()));
+            // The faults of a pause add up, so its pages come first. In eden the program is met halfway.
             self.upcoming.extend(ranges.into_iter().flat_map(|range| pieces(range, HUGE_PAGE)));
+            self.upcoming.reverse();
+            self.upcoming.splice(..0, pieces(heap.eden.upcoming(heap.eden.capacity()), HUGE_PAGE));
         }
     }
 
@@ -339,6 +352,7 @@ impl Policy {
             && (self.race.is_none() || request.concurrent && !self.cycle_is(Cycle::is_running));
         let (mut remarks, mut assisted, least) =
             (false, Duration::ZERO, if is_behind { 2 * promotion + stop.incoming } else { 0 });
+        let mut bulky = 0;
         let sample = self.pause(stop, (PauseKind::Young, cause), |policy, vm, watch, pause| {
             if policy.cycle_is(Cycle::is_running) && (is_behind || policy.config.stress && request.needed == 0) {
                 policy.assist(spaces);
@@ -357,12 +371,14 @@ impl Policy {
             // SAFETY: the caller's promise.
             let outcome =
                 unsafe { young.collect(heap, cycle.as_mut(), starts || remarks, (vm, &mut policy.gang, watch)) };
-            (pause.kind, pause.workers) = (outcome.kind, outcome.workers);
+            (pause.kind, pause.workers, bulky) = (outcome.kind, outcome.workers, outcome.bulky);
             pause.failed = outcome.failed || heap.old.footprint() > limit;
         });
         self.sizing.count_pause(sample, eden);
         if stop.pauses.last().is_some_and(|pause| pause.kind == PauseKind::Young) {
-            self.sizing.after_young(Sample { pause: sample.pause - assisted, ..sample });
+            let sample = Sample { pause: sample.pause - assisted, ..sample };
+            self.sizing.after_young(sample);
+            self.sizing.weigh_pretenuring(sample, bulky);
         }
         if let Some(race) = &mut self.race {
             race.growth = race.growth.max(sample.old_after.saturating_sub(race.at_start));

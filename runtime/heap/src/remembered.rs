@@ -6,9 +6,9 @@
 //! and hold no duplicate or stale entries.
 
 use crate::card::{self, DIRTY, FIRST_GROUP};
-use crate::cards::{CARD_SIZE, card_of};
+use crate::cards::card_of;
 use crate::mapping::Table;
-use crate::object::{each_slot, overlap, pieces};
+use crate::object::{each_slot, filled_pieces, overlap};
 use crate::tables::Tables;
 use crate::width::Width;
 use std::io;
@@ -97,7 +97,7 @@ impl Ranks<'_> {
         // SAFETY: the caller's promise.
         unsafe {
             tables.walk_cards(&cards, &(0..0), |object| {
-                object.all_slots::<W>(|run| pieces(overlap(&run, &cards), CARD_SIZE).for_each(record));
+                object.all_slots::<W>(|run| filled_pieces(overlap(&run, &cards)).for_each(record));
             });
         }
     }

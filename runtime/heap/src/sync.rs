@@ -1,7 +1,7 @@
 //! What threads synchronise with. The tests put a model checker's types in place of these.
 
 use std::sync::PoisonError;
-pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
+pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, fence};
 pub use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -17,6 +17,14 @@ pub fn wait<'a, T>(condition: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<
 pub fn wait_for<'a, T>(condition: &Condvar, guard: MutexGuard<'a, T>, time: Duration) -> (MutexGuard<'a, T>, bool) {
     let (guard, result) = condition.wait_timeout(guard, time).unwrap_or_else(PoisonError::into_inner);
     (guard, result.timed_out())
+}
+
+/// For a wait that is short unless another thread has lost its processor.
+pub fn wait_until(done: impl Fn() -> bool) {
+    spin_until(&done);
+    while !done() {
+        std::thread::yield_now();
+    }
 }
 
 /// Waits for about as long as sleeping and waking would take.

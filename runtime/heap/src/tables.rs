@@ -87,8 +87,11 @@ impl Tables {
     /// The cards are part of an extent with this unswept part.
     #[inline(always)]
     pub unsafe fn walk_cards(&self, cards: &Range<usize>, unswept: &Range<usize>, visit: impl FnMut(Object)) {
+        // Going back to the start of a large dead object for each of its cards would take quadratic time.
+        let is_dead = unswept.contains(&cards.start) && !self.marks.bits().is_set(cards.start);
+        let first = if is_dead { cards.start } else { self.starts.first_in_card(cards.start) };
         // SAFETY: the caller's promise.
-        unsafe { self.walk(self.starts.first_in_card(cards.start)..cards.end, unswept, visit) }
+        unsafe { self.walk(first..cards.end, unswept, visit) }
     }
 
     /// Makes memory a gap, or several if it is vast.

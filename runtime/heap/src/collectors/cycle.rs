@@ -3,6 +3,7 @@
 //! Both pauses follow a young collection that promotes everything. So marking has only the old generation to think of,
 //! and the cards hold all that has changed.
 
+use crate::bitmap::HUGE_SPAN;
 use crate::config::HeapConfig;
 use crate::evacuator::{Findings, Job};
 use crate::gang::Gang;
@@ -13,8 +14,9 @@ use crate::report::{ConcurrentEvent, ConcurrentPhase};
 use crate::runtime::{Host, Vm};
 use crate::snapshot::Snapshot;
 use crate::stopwatch::Stopwatch;
-use crate::tables::Tables;
+use crate::tables::{SMALL_HEAP, Tables};
 use crate::verifier::RootCheck;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -87,6 +89,8 @@ enum Stage {
 pub struct Cycle {
     style: Box<dyn Style>,
     stage: Stage,
+    /// The addresses whose marks may not be resident yet. Marking would meet all their faults between two glances.
+    untouched: Range<usize>,
     retreats: u32,
     remark_budget: Duration,
     pub concurrent_workers: usize,
@@ -126,6 +130,7 @@ impl Cycle {
         Self {
             style,
             stage: Stage::Idle,
+            untouched: 0..0,
             retreats: 0,
             remark_budget: config.pause_goal().unwrap_or_default().mul_f64(REMARK_SHARE_OF_GOAL),
             concurrent_workers: config.concurrent_workers(),
@@ -168,6 +173,7 @@ impl Cycle {
         let mut marker = Box::new(unsafe { Marker::new(scope, clear_soft) });
         marker.scan_roots(vm, &RootCheck::new(heap));
         self.stage = Stage::Marking { marker, has_run_dry: false, wants_remark: false };
+        self.untouched = heap.tables.old.start + SMALL_HEAP..heap.old.extents().last().map_or(0, |it| it.range.end);
         (self.retreats, self.marking_time) = (0, Duration::ZERO);
     }
 
@@ -175,6 +181,11 @@ impl Cycle {
     pub fn step(&mut self, tables: &Tables, gang: &mut Gang, workers: usize, interrupt: Interrupt) -> bool {
         match &mut self.stage {
             Stage::Idle | Stage::Marking { wants_remark: true, .. } => return false,
+            Stage::Marking { .. } if !self.untouched.is_empty() => {
+                self.log.enter(ConcurrentPhase::Mark);
+                tables.marks.populate(self.untouched.end - 1);
+                self.untouched.end -= HUGE_SPAN;
+            }
             Stage::Marking { marker, has_run_dry, wants_remark } => {
                 self.log.enter(if *has_run_dry { self.style.catching_up_phase() } else { ConcurrentPhase::Mark });
                 let started = Instant::now();

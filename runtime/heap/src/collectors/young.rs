@@ -15,6 +15,8 @@ use tubruk_abi::object::mark::MAX_AGE;
 /// What outlives this many collections nearly always outlives fifteen, so the default collector copies no further.
 const LEAN_TENURING_THRESHOLD: u32 = 6;
 const TARGET_SURVIVOR_PERCENT: u32 = 50;
+/// A survivor space that holds this much takes a pause a millisecond or more.
+const MANY_SURVIVORS: usize = 4 << 20;
 /// A worker is worth waking for this much work.
 const WORK_PER_WORKER: Duration = Duration::from_micros(600);
 
@@ -25,6 +27,8 @@ pub struct YoungCollector {
     /// The time that one thread would need for recent collections.
     recent_work: Duration,
     max_threshold: u32,
+    /// Objects are promoted early while copying them again frees little.
+    is_impatient: bool,
     target_percent: usize,
     pub tenuring_threshold: u32,
 }
@@ -34,6 +38,8 @@ pub struct Outcome {
     pub workers: usize,
     /// Some old objects had to stay where they were.
     pub failed: bool,
+    /// The bytes of bulky objects that were copied.
+    pub bulky: usize,
 }
 
 impl YoungCollector {
@@ -45,6 +51,7 @@ impl YoungCollector {
             eager: config.parallel_threads.is_some(),
             recent_work: Duration::ZERO,
             max_threshold,
+            is_impatient: config.collector.is_some() && config.adaptive && config.max_tenuring_threshold.is_none(),
             target_percent: config.target_survivor_percent.unwrap_or(TARGET_SURVIVOR_PERCENT) as usize,
             tenuring_threshold: max_threshold,
         }
@@ -77,7 +84,10 @@ impl YoungCollector {
         self.recent_work = work.max(self.recent_work / 4 * 3);
         if !tenure_all {
             let target = heap.spare().capacity() / 100 * self.target_percent;
-            self.tenuring_threshold = findings.ages.tenuring_threshold(target, self.max_threshold);
+            let survivors = heap.survivors().used();
+            let is_futile = self.is_impatient && survivors >= MANY_SURVIVORS && findings.recopied > survivors / 4 * 3;
+            let most = if is_futile { 1 } else { self.max_threshold };
+            self.tenuring_threshold = findings.ages.tenuring_threshold(target, most);
         }
         // SAFETY: every live object has left what was evacuated, except for those that stayed.
         unsafe {
@@ -89,6 +99,6 @@ impl YoungCollector {
             pending.hand_over(vm);
         }
         watch.lap("Other");
-        Outcome { kind, workers, failed: !findings.stayed.is_empty() }
+        Outcome { kind, workers, failed: !findings.stayed.is_empty(), bulky: findings.bulky }
     }
 }

@@ -5,6 +5,7 @@ mod worker;
 
 use crate::ages::AgeTable;
 use crate::card::DIRTY;
+use crate::claims::Claims;
 use crate::gang::Gang;
 use crate::generations::Generations;
 use crate::old::Buffer;
@@ -22,6 +23,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use targets::{Ranked, Targets, Young};
 use worker::Worker;
+
+/// With this many locks for each worker, two seldom want the same one for different blocks.
+const LOCKS_PER_WORKER: usize = 128;
 
 pub struct Job<'a> {
     pub heap: &'a Generations,
@@ -43,12 +47,18 @@ pub struct Stayed {
 pub struct Findings {
     pub ages: AgeTable,
     pub stayed: Vec<Stayed>,
+    /// The bytes of the copied objects that are [`BULKY`](crate::sizing::BULKY).
+    pub bulky: usize,
+    /// The bytes that were copied from the survivor space.
+    pub recopied: usize,
     discovered: Discovered,
 }
 
 impl Findings {
     fn merge(&mut self, mut other: Self) {
         self.ages.merge(&other.ages);
+        self.bulky += other.bulky;
+        self.recopied += other.recopied;
         self.stayed.append(&mut other.stayed);
         self.discovered.merge(other.discovered);
     }
@@ -84,8 +94,9 @@ impl Job<'_> {
     ) -> (Findings, Pending) {
         let (mut extents, check) = (self.heap.old.extents(), RootCheck::new(self.heap));
         extents.retain(|extent| !targets.contains(extent.range.start));
-        let lead = Worker::<W, T, SHARED>::new(self, targets, Discovery::SparingSoft);
-        let mut team = Team { job: self, targets, gang, lead, offered: Vec::new() };
+        let claims = &Claims::new(if SHARED { LOCKS_PER_WORKER * self.workers } else { 1 });
+        let lead = Worker::<W, T, SHARED>::new(self, targets, claims, Discovery::SparingSoft);
+        let mut team = Team { job: self, targets, claims, gang, lead, offered: Vec::new() };
         let mut stripes = Extent::stripes(&extents);
         if self.heap.old.reuses_gaps() {
             team.scan_cards(&std::mem::take(&mut stripes));
@@ -123,6 +134,7 @@ impl Job<'_> {
 struct Team<'a, W, T, const SHARED: bool> {
     job: &'a Job<'a>,
     targets: T,
+    claims: &'a Claims,
     gang: &'a mut Gang,
     lead: Worker<'a, W, T, SHARED>,
     /// Slots that the helpers have found but not followed.
@@ -138,10 +150,10 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Team<'a, W, T, SHARED> {
         work: impl Fn(&mut Worker<'a, W, T, SHARED>, &mut dyn Iterator<Item = &Extent>) + Sync,
     ) {
         let (job, targets, discovery) = (self.job, self.targets, self.lead.findings.discovered.mode);
-        let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let (claims, next, results) = (self.claims, AtomicUsize::new(0), Mutex::new(Vec::new()));
         let share = || std::iter::from_fn(|| stripes.get(next.fetch_add(1, Relaxed)));
         let help = || {
-            let mut helper = Worker::new(job, targets, discovery);
+            let mut helper = Worker::new(job, targets, claims, discovery);
             join();
             work(&mut helper, &mut share());
             let result = (std::mem::take(&mut helper.work), helper.finish());

@@ -1,22 +1,26 @@
 //! One thread's share of an evacuation. It copies depth first, to the spare survivor space or to the old generation.
 //!
-//! The header that an object leaves behind is its new address with the bit `FORWARDED`. With `SHARED`, workers race to
-//! write that, and only the winner copies.
+//! The header that an object leaves behind is its new address with the bit `FORWARDED`. With `SHARED`, only a worker that
+//! has claimed the object's block, or has won a race to write that, copies.
 
 use super::targets::{LANES, Targets};
 use super::{Findings, Job, Stayed};
 use crate::cards::{CARD_SIZE, dirty_card};
-use crate::object::{Object, REFERENT, copy_object, each_slot, overlap, pieces, prefetch};
+use crate::claims::{Access, Claimant, Claims};
+use crate::object::{
+    CACHE_LINE, NEIGHBOURHOOD, Object, REFERENT, copy_object, each_slot, overlap, pieces, prefetch, prefetch_to_write,
+};
 use crate::old::{BUFFER_SIZE, Buffer};
 use crate::pool::Pool;
 use crate::references::{Discovered, Discovery};
+use crate::sizing::BULKY;
 use crate::tables::{Extent, Tables};
 use crate::width::Width;
 use crate::worklist::{ITEMS_PER_GLANCE, SLICE, Worklist};
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use tubruk_abi::object::{ALIGNMENT, CLASS, MARK, mark};
+use tubruk_abi::object::{ALIGNMENT, CLASS, HEADER_SIZE, MARK, mark};
 
 const _: () = assert!(MARK == 0 && CLASS == 4 && cfg!(target_endian = "little"));
 const FORWARDED: u64 = mark::FORWARDED as u64;
@@ -28,9 +32,6 @@ const CARD_BATCH: usize = 32;
 const CARD_LOOKAHEAD: usize = 3;
 /// A run of this many bytes of slots is examined in lanes.
 const DENSE_RUN: usize = 96;
-const CACHE_LINE: usize = 64;
-/// Objects that were made together tend to be reached together, so memory this far to each side of one is fetched.
-const NEIGHBOURHOOD: usize = 4 * CACHE_LINE;
 
 /// The top of a worker's stack, kept in registers: a slot or zero, and what it holds.
 #[derive(Default)]
@@ -54,6 +55,7 @@ pub struct Worker<'a, W, T, const SHARED: bool> {
     job: &'a Job<'a>,
     tables: &'a Tables,
     targets: T,
+    claimant: Claimant<'a>,
     young_start: usize,
     tenuring_threshold: u64,
     survivors: Buffer,
@@ -65,13 +67,14 @@ pub struct Worker<'a, W, T, const SHARED: bool> {
 }
 
 impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
-    pub fn new(job: &'a Job, targets: T, discovery: Discovery) -> Self {
+    pub fn new(job: &'a Job, targets: T, claims: &'a Claims, discovery: Discovery) -> Self {
         let share = (job.heap.spare().capacity() / (8 * job.workers)).next_multiple_of(ALIGNMENT);
         let everything = isize::MAX as usize;
         Self {
             job,
             tables: &job.heap.tables,
             targets,
+            claimant: Claimant::new(claims),
             young_start: job.heap.young().start,
             tenuring_threshold: job.tenuring_threshold.into(),
             survivors: Buffer::new(if SHARED { share.min(BUFFER_SIZE) } else { everything }),
@@ -99,6 +102,7 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
         }
     }
 
+    /// No other worker runs meanwhile.
     #[inline]
     pub fn visit_root(&mut self, root: &mut usize) {
         if self.targets.contains(*root) {
@@ -109,7 +113,7 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
     #[inline(never)]
     fn evacuate_root(&mut self, address: usize) -> usize {
         let mut top = Top::default();
-        let copy = self.evacuate(address, &mut top);
+        let copy = self.evacuate::<false>(address, &mut top);
         self.spill(&top);
         copy
     }
@@ -165,7 +169,7 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
             // SAFETY: it is a slot of an object.
             let target = unsafe { W::load(slot.wrapping_add(to_original)) };
             if targets.select(slot, target) {
-                prefetch(target);
+                prefetch_to_write(target);
                 self.spill(top);
                 *top = Top { slot, target };
             }
@@ -184,7 +188,7 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
             let mut selected = self.targets.select_all(piece.start, slots);
             while selected != 0 {
                 let index = selected.trailing_zeros() as usize;
-                prefetch(slots[index].decode());
+                prefetch_to_write(slots[index].decode());
                 self.work.stack.push(piece.start + index * W::SIZE);
                 selected &= selected - 1;
             }
@@ -208,7 +212,7 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
         let (young_start, mut until_glance, mut top) = (self.young_start, ITEMS_PER_GLANCE, Top::default());
         loop {
             while let Some(Top { slot, target }) = self.pop(&mut top) {
-                let copy = self.evacuate(target, &mut top);
+                let copy = self.evacuate::<SHARED>(target, &mut top);
                 // SAFETY: it is a slot of a live object.
                 unsafe {
                     W::store(slot, copy);
@@ -229,7 +233,7 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
                 self.scan_dense(slice);
             }
             if self.work.stack.is_empty() {
-                return;
+                return self.claimant.leave();
             }
         }
     }
@@ -254,10 +258,17 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
 
     /// The new address of an object that moves.
     #[inline(always)]
-    fn evacuate(&mut self, address: usize, top: &mut Top) -> usize {
-        let original = header(address).load(Relaxed);
+    fn evacuate<const IN_COMPANY: bool>(&mut self, address: usize, top: &mut Top) -> usize {
+        let mut original = header(address).load(Relaxed);
         if let Some(copy) = forwardee(original) {
             return copy;
+        }
+        let access = if IN_COMPANY { self.claimant.access(address) } else { Access::Kept };
+        if access == Access::Gained {
+            original = header(address).load(Relaxed);
+            if let Some(copy) = forwardee(original) {
+                return copy;
+            }
         }
         // SAFETY: it is not forwarded, so that is its header.
         let object = unsafe { Object::of_class(address, (original >> u32::BITS) as u32) };
@@ -266,17 +277,26 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
         let survives = age < self.tenuring_threshold && !is_old;
         let survivor = if survives { self.survivors.bump(size).or_else(|| self.refill_survivors(size)) } else { None };
         let copy = survivor.or_else(|| self.old.bump(size)).unwrap_or_else(|| self.promote(address, size, is_old));
-        if SHARED
-            && let Err(winner) = header(address).compare_exchange(original, copy as u64 + FORWARDED, Relaxed, Relaxed)
+        if access != Access::Contested {
+            header(address).store(copy as u64 + FORWARDED, Relaxed);
+        } else if let Err(winner) =
+            header(address).compare_exchange(original, copy as u64 + FORWARDED, Relaxed, Relaxed)
         {
             return self.abandon(address, copy..copy + size, winner);
         }
         if T::MIXED && copy == address {
             self.findings.stayed.push(Stayed { range: address..address + size, header: original });
         } else {
-            [address - NEIGHBOURHOOD, address + NEIGHBOURHOOD, copy + 2 * NEIGHBOURHOOD].into_iter().for_each(prefetch);
+            [address - NEIGHBOURHOOD, address + NEIGHBOURHOOD, copy + 2 * NEIGHBOURHOOD]
+                .into_iter()
+                .for_each(prefetch_to_write);
+            // A wider load of the header would have to wait for the store that has just replaced it.
             // SAFETY: the copy's memory is this worker's alone.
-            unsafe { copy_object(address, copy, size) };
+            unsafe { copy_object(address + HEADER_SIZE, copy + HEADER_SIZE, size - HEADER_SIZE) };
+            self.findings.recopied += if age != 0 && !is_old { size } else { 0 };
+            if size >= BULKY {
+                self.findings.bulky += size;
+            }
             if survivor.is_some() {
                 header(copy).store(original + (1 << mark::AGE_SHIFT), Relaxed);
                 self.findings.ages.add(age as u32 + 1, size);
@@ -284,9 +304,6 @@ impl<'a, W: Width, T: Targets<W>, const SHARED: bool> Worker<'a, W, T, SHARED> {
                 header(copy).store(original, Relaxed);
                 self.tables.starts.record(copy, size);
             }
-        }
-        if !SHARED {
-            header(address).store(copy as u64 + FORWARDED, Relaxed);
         }
         let object = Object { address: copy, ..object };
         object.strong_slots::<W>(

@@ -5,7 +5,7 @@
 
 use super::{Findings, Interrupt, Scope};
 use crate::bitmap::Bits;
-use crate::object::{Object, REFERENT, each_slot, prefetch};
+use crate::object::{NEIGHBOURHOOD, Object, REFERENT, each_slot, filled_pieces, prefetch};
 use crate::pool::Pool;
 use crate::references::{Discovered, Discovery};
 use crate::width::Width;
@@ -13,7 +13,7 @@ use crate::worklist::{ITEMS_PER_GLANCE, SLICE, Worklist};
 use std::marker::PhantomData;
 use std::ops::Range;
 
-const QUEUE: usize = 16;
+const QUEUE: usize = 32;
 const RECENT_CLASSES: usize = 64;
 
 pub struct Worker<'a, W, const SHARED: bool> {
@@ -72,7 +72,7 @@ impl<'a, W: Width, const SHARED: bool> Worker<'a, W, SHARED> {
                         self.mark(address);
                     }
                 } else if let Some(slice) = self.work.next_slice() {
-                    self.scan(slice);
+                    self.scan_slice(slice);
                 } else {
                     return true;
                 }
@@ -99,6 +99,7 @@ impl<'a, W: Width, const SHARED: bool> Worker<'a, W, SHARED> {
             return;
         }
         self.findings.bytes += size;
+        [address - NEIGHBOURHOOD, address + NEIGHBOURHOOD].into_iter().for_each(prefetch);
         if let Some(snapshot) = &self.scope.snapshot {
             snapshot.count::<SHARED>(address, size);
         } else if let Some(crossings) = &self.scope.crossings {
@@ -121,14 +122,26 @@ impl<'a, W: Width, const SHARED: bool> Worker<'a, W, SHARED> {
         if run.end > run.start + SLICE {
             return self.work.long_runs.push(run);
         }
-        let last = self.last;
+        let (last, stack) = (self.last, &mut self.work.stack);
+        stack.reserve(SLICE / W::SIZE);
+        let (items, mut length) = (stack.as_mut_ptr(), stack.len());
+        // Which slots are null is hard to predict, so each target is written, and kept only if it counts.
         each_slot::<W>(run, |slot| {
-            // SAFETY: it is a slot of a live object.
-            let target = unsafe { W::load(slot) };
-            if target.wrapping_sub(1) < last {
-                self.work.stack.push(target);
+            // SAFETY: it is a slot of a live object, and the stack has room for the whole run.
+            unsafe {
+                let target = W::load(slot);
+                items.add(length).write(target);
+                length += usize::from(target.wrapping_sub(1) < last);
             }
         });
+        // SAFETY: the items up to there have been written.
+        unsafe { stack.set_len(length) };
+    }
+
+    #[inline(never)]
+    fn scan_slice(&mut self, slice: Range<usize>) {
+        // SAFETY: they are slots of a live object.
+        unsafe { filled_pieces(slice) }.for_each(|piece| self.scan(piece));
     }
 
     #[inline(always)]

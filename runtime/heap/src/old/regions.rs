@@ -233,7 +233,7 @@ impl OldSpace for Regions {
 
     fn upcoming(&self, bytes: usize) -> Vec<Range<usize>> {
         let state = &mut *self.state();
-        let count = bytes.min(state.capacity.saturating_sub(self.footprint_of(state))) / self.size;
+        let count = bytes.div_ceil(self.size).min(state.capacity.saturating_sub(self.footprint_of(state)) / self.size);
         let next = state.free.iter().copied().chain((state.end..self.overflow).step_by(self.size)).take(count);
         next.filter(|&region| state.stale.insert(region)).map(|region| region..region + self.size).collect()
     }

@@ -16,6 +16,10 @@ const FIRST_OLD: usize = 20 * MB;
 const QUICKLY_COMPACTED: usize = 160 * MB;
 /// Smaller objects start in eden, unless a flag says otherwise.
 const MIN_LARGE: usize = 64 << 10;
+/// Objects of this size start in the old generation for as long as many of them survive.
+pub const BULKY: usize = 256 << 10;
+/// In a heap that is smaller than this, copying them takes no time to speak of.
+const MIN_PRETENURING_HEAP: usize = 128 * MB;
 /// The addresses beyond the maximum that cover workers' buffers and alignment. A multiple of any region's size.
 const SPARE_ADDRESSES: usize = 128 * MB;
 /// The share of time that the old generation's headroom aims to leave to its collections.
@@ -72,6 +76,8 @@ pub struct Sizing {
     full_pause: Duration,
     squeezed_pauses: Duration,
     futile: u32,
+    /// Bulky objects start old until the next marking.
+    pretenures: bool,
 }
 
 impl Sizing {
@@ -92,6 +98,7 @@ impl Sizing {
             full_pause: Duration::ZERO,
             squeezed_pauses: Duration::ZERO,
             futile: 0,
+            pretenures: false,
         }
     }
 
@@ -109,14 +116,15 @@ impl Sizing {
 
     /// Objects of this size and more go straight to the old generation.
     pub fn large_size(&self, eden: usize) -> usize {
+        let by_survival = if self.pretenures { BULKY } else { usize::MAX };
         let by_eden = match self.config.collector() {
-            Collector::G1 => return (eden / 8).max(self.granule / 2),
+            Collector::G1 => return (eden / 8).min(by_survival).max(self.granule / 2),
             _ if self.config.young.is_none() || self.config.collector.is_none() => eden / 3,
             Collector::Parallel => eden / 2,
             _ => eden,
         };
         let by_flag = self.config.pretenure_size.filter(|&size| size != 0).unwrap_or(usize::MAX);
-        by_eden.max(MIN_LARGE).min(by_flag.saturating_add(1))
+        by_eden.min(by_survival).max(MIN_LARGE).min(by_flag.saturating_add(1))
     }
 
     /// The limits for a heap that holds these many bytes and must then take `needed` more, if it can.
@@ -219,6 +227,16 @@ impl Sizing {
         self.young.adapt(sample, survived < sample.young_before / 2 || self.promotion_was_wasted);
     }
 
+    /// A young collection has copied these bytes of bulky objects. If they are a good part of what was allocated, and
+    /// a byte of the old generation's headroom costs little more to collect, such objects had better start there.
+    pub fn weigh_pretenuring(&mut self, sample: Sample, bulky: usize) {
+        let is_free = self.config.collector.is_some() && self.young.adaptive && self.max >= MIN_PRETENURING_HEAP;
+        let headroom = self.old.max(self.initial).saturating_sub(self.epoch.live_at_start);
+        let is_cheap = self.full_pause.as_secs_f64() * sample.young_before as f64
+            <= 2.0 * sample.pause.as_secs_f64() * headroom as f64;
+        self.pretenures |= is_free && is_cheap && bulky > (sample.young_before / 4).max(MB);
+    }
+
     pub fn after_full(&mut self, sample: Sample) {
         let elapsed = (self.epoch.elapsed + sample.running + sample.pause).as_secs_f64().max(1e-9);
         let share = (sample.pause + std::mem::take(&mut self.squeezed_pauses)).as_secs_f64() / elapsed;
@@ -241,7 +259,7 @@ impl Sizing {
             sample.pause.as_secs_f64() / (epoch.elapsed + sample.running + sample.pause).as_secs_f64().max(1e-9);
         let entered = sample.old_before.saturating_sub(epoch.live_at_start);
         self.promotion_was_wasted = live.saturating_sub(epoch.live_at_start) < entered / 2;
-        self.full_pause = sample.pause;
+        (self.full_pause, self.pretenures) = (sample.pause, false);
 
         let churning = self.promotion_was_wasted && share > 5.0 * FULL_SHARE;
         let (tolerated, most) = match self.config.time_share() {
@@ -308,6 +326,32 @@ mod tests {
         assert!((200 * MB..=600 * MB).contains(&eden(parallel)));
         assert!((40 * MB..=150 * MB).contains(&eden(HeapConfig { time_ratio: Some(9), ..parallel })));
         assert_eq!(eden(HeapConfig { max_pause: Some(Duration::from_millis(2)), ..parallel }), 2 * MB);
+    }
+
+    #[test]
+    fn bulky_objects_start_old_while_they_survive_and_markings_are_cheap() {
+        let sample = |millis| Sample {
+            running: Duration::from_millis(1),
+            pause: Duration::from_millis(millis),
+            needed: 16,
+            young_before: 8 * MB,
+            young_after: 0,
+            old_before: 0,
+            old_after: 50 * MB,
+        };
+        let pretenures = |collector, marking_millis, bulky| {
+            let mut sizing = Sizing::new(&HeapConfig { collector, ..HeapConfig::new(512 * MB) });
+            sizing.after_marking(sample(marking_millis));
+            sizing.weigh_pretenuring(sample(2), bulky);
+            let large = sizing.large_size(FIRST_EDEN);
+            sizing.after_marking(sample(marking_millis));
+            assert!(sizing.large_size(FIRST_EDEN) > BULKY);
+            large == BULKY
+        };
+        assert!(pretenures(Some(Collector::Serial), 2, 6 * MB));
+        assert!(!pretenures(Some(Collector::Serial), 2, MB));
+        assert!(!pretenures(Some(Collector::Serial), 200, 6 * MB));
+        assert!(!pretenures(None, 2, 6 * MB));
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub struct YoungSize {
     pub survivor_ratio: usize,
     pub min_survivor_ratio: usize,
     max_survivor_ratio: usize,
-    adaptive: bool,
+    pub adaptive: bool,
     /// The share of time above which eden grows, whatever the memory.
     time_share: f64,
     /// In seconds.

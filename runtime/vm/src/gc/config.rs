@@ -6,6 +6,8 @@ use tubruk_boot::machine;
 use tubruk_heap::{Collector, HeapConfig, MAX_HEAP_SIZE, MAX_WIDE_HEAP_SIZE};
 use tubruk_options::{self as options, Options};
 
+const INITIAL_FRACTION: usize = 64;
+
 pub(crate) fn heap_config(options: &Options, processors: usize) -> HeapConfig {
     let (memory, physical) = (&options.memory, machine::physical_memory());
     let collector = memory.collector.map(|collector| match collector {
@@ -21,9 +23,13 @@ pub(crate) fn heap_config(options: &Options, processors: usize) -> HeapConfig {
         .max_heap
         .unwrap_or_else(|| memory.max_heap_for(physical).min(limit.max(memory.initial_heap.unwrap_or(0))));
     let is_g1 = collector == Some(Collector::G1);
+    // Full collections while the heap grows into a limit that the user chose would only be needless long pauses.
+    let is_sized_for_speed = collector.is_some_and(|it| !it.is_concurrent()) && memory.max_heap.is_some();
+    let generous = (physical / INITIAL_FRACTION).min(max / 4 * 3);
+    let share = memory.initial_share(physical).or(is_sized_for_speed.then_some(generous));
     HeapConfig {
         collector,
-        initial: memory.initial_heap.or(memory.initial_share(physical).map(|share| share.min(max))),
+        initial: memory.initial_heap.or(share.map(|share| share.min(max))),
         young: memory.young_size.or(memory.new_size.filter(|_| memory.new_size == memory.max_new_size)),
         max_young: memory.max_new_size,
         new_ratio: memory.new_ratio,

@@ -106,8 +106,7 @@ pub(crate) fn allocate_or_collect(
             if let Some(address) = allocate(thread, Place::Usual) {
                 return Ok(address);
             }
-            match stop_listed(thread, &threads, |_, world| collect_for(world, size, || allocate(thread, Place::Usual)))
-            {
+            match stop_listed(thread, threads, |_, world| collect_for(world, size, || allocate(thread, Place::Usual))) {
                 Some(outcome) => break outcome,
                 None => continue,
             }

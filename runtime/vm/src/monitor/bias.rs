@@ -89,7 +89,7 @@ fn take_over(thread: &mut Thread, object: Handle, mark: u32, state: u32) -> bool
     let threads = lock_threads(thread);
     let mark = object.mark(thread).load(Acquire);
     let Some(owner) = BIASES.read().owners.get(&(mark & !COLLECTOR_BITS)).copied() else { return false };
-    handshake(&threads, owner, || {
+    handshake(threads, owner, || {
         if unbias(thread, object, mark, owner) {
             let left = &object.class().head.revocations_left;
             left.store(left.load(Relaxed).saturating_sub(1), Relaxed);

@@ -3,6 +3,7 @@
 pub(crate) mod access_fault;
 mod ahead;
 pub(crate) mod fence;
+mod futex;
 mod handles;
 mod parker;
 mod registry;

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-use super::Spinner;
+use super::{Spinner, futex};
 
 const EMPTY: u32 = 0;
 const GIVEN: u32 = 1;
@@ -36,26 +36,14 @@ impl Parker {
     /// As [`Parker::park`], when the permit is not expected soon.
     pub fn sleep(&self, deadline: Option<Instant>) {
         if self.state.compare_exchange(EMPTY, AWAITED, SeqCst, Relaxed).is_ok() {
-            let timeout = deadline.map(|deadline| {
-                let left = deadline.saturating_duration_since(Instant::now());
-                libc::timespec { tv_sec: left.as_secs().min(i32::MAX as u64) as _, tv_nsec: left.subsec_nanos().into() }
-            });
-            self.futex(libc::FUTEX_WAIT, AWAITED, timeout.as_ref());
+            futex::wait(&self.state, AWAITED, deadline.map(|it| it.saturating_duration_since(Instant::now())));
         }
         self.try_take();
     }
 
     pub fn unpark(&self) {
         if self.state.swap(GIVEN, SeqCst) == AWAITED {
-            self.futex(libc::FUTEX_WAKE, 1, None);
+            futex::wake_all(&self.state);
         }
-    }
-
-    fn futex(&self, operation: i32, value: u32, timeout: Option<&libc::timespec>) {
-        let timeout = timeout.map_or(std::ptr::null(), std::ptr::from_ref);
-        // SAFETY: the word and the timeout outlive the call.
-        unsafe {
-            libc::syscall(libc::SYS_futex, self.state.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, timeout)
-        };
     }
 }

@@ -29,8 +29,10 @@ thread_local! {
     static CURRENT: Cell<Option<&'static ThreadData>> = const { Cell::new(None) };
 }
 
-/// While the guard lives, no thread attaches or detaches, and nothing is collected.
-pub fn lock_threads(thread: &mut Thread) -> MutexGuard<'static, Threads> {
+/// While this lives, no thread attaches or detaches, and nothing is collected.
+pub type LockedThreads = MutexGuard<'static, Threads>;
+
+pub fn lock_threads(thread: &mut Thread) -> LockedThreads {
     thread.blocking(|| THREADS.lock())
 }
 

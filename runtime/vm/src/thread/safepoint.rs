@@ -4,18 +4,19 @@
 //! resume during a stop. A running one starts to block at its next poll. The request to stop is the thread's
 //! armed poll word.
 
-use std::sync::RwLock;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use tubruk_abi::thread::POLL_ARMED;
 
-use super::registry::{THREADS, Threads, lock_threads};
-use super::{Thread, ThreadData, fence};
+use super::registry::{LockedThreads, THREADS, Threads, lock_threads};
+use super::{Thread, ThreadData, fence, futex};
 
-/// Written for the length of a stop. The stopped threads wait to read it, so that they all wake at once: passing a mutex
-/// from each to the next would take a time slice for each when processors are short.
-static STOP: RwLock<()> = RwLock::new(());
+/// Stopped threads sleep on one of these counts of the stops that have ended, so that they all wake at once: passing a
+/// mutex from each to the next would take a time slice for each when processors are short. Those that were returning
+/// from a wait wake first. They tend to need little time, and behind busy ones they might get none before the next stop.
+static RETURNING: AtomicU32 = AtomicU32::new(0);
+static INTERRUPTED: AtomicU32 = AtomicU32::new(0);
 
 /// Proof that all other threads are stopped.
 pub struct World<'a>(&'a Threads);
@@ -35,35 +36,43 @@ impl World<'_> {
 /// Runs `action` while all other threads are stopped.
 pub fn stop_world<R>(thread: &mut Thread, action: impl FnOnce(&Thread, &World) -> R) -> R {
     let threads = lock_threads(thread);
-    stop_listed(thread, &threads, action)
+    stop_listed(thread, threads, action)
 }
 
 /// As [`stop_world`], for a caller that has locked the list.
-pub(crate) fn stop_listed<R>(thread: &Thread, threads: &Threads, action: impl FnOnce(&Thread, &World) -> R) -> R {
-    let others = threads.iter().filter(|other| other.address() != thread.address());
-    while_stopped(others, || action(thread, &World(threads)))
+pub(crate) fn stop_listed<R>(thread: &Thread, threads: LockedThreads, action: impl FnOnce(&Thread, &World) -> R) -> R {
+    while_stopped(threads, |other| other.address() != thread.address(), |world| action(thread, world))
 }
 
-/// Runs `action` while one other thread is stopped. The caller has locked the list, so nothing is collected.
-pub fn handshake<R>(_: &Threads, other: &'static ThreadData, action: impl FnOnce() -> R) -> R {
-    while_stopped(std::iter::once(other), action)
-}
-
-fn while_stopped<R>(threads: impl Iterator<Item = &'static ThreadData> + Clone, action: impl FnOnce() -> R) -> R {
-    let _stop = STOP.write();
-    threads.clone().for_each(|thread| thread.head.poll.store(POLL_ARMED, Ordering::Relaxed));
-    // Either a thread that resumes sees its poll word, or this one sees it running.
-    fence::heavy();
-    threads.clone().for_each(await_blocking);
-    let result = action();
-    threads.for_each(|thread| thread.head.poll.store(thread.resting_poll(), Ordering::Release));
-    result
+/// Runs `action` while one other thread is stopped.
+pub fn handshake<R>(threads: LockedThreads, other: &ThreadData, action: impl FnOnce() -> R) -> R {
+    while_stopped(threads, |thread| thread.address() == other.address(), |_| action())
 }
 
 /// As [`stop_world`], for a thread that is not the VM's.
 pub(crate) fn stop_world_from_outside<R>(action: impl FnOnce(&World) -> R) -> R {
-    let threads = THREADS.lock();
-    while_stopped(threads.iter(), || action(&World(&threads)))
+    while_stopped(THREADS.lock(), |_| true, action)
+}
+
+fn while_stopped<R>(
+    threads: LockedThreads,
+    is_wanted: impl Fn(&ThreadData) -> bool,
+    action: impl FnOnce(&World) -> R,
+) -> R {
+    let stopped = || threads.iter().filter(|thread| is_wanted(thread));
+    stopped().for_each(|thread| thread.head.poll.store(POLL_ARMED, Ordering::Relaxed));
+    // Either a thread that resumes sees its poll word, or this one sees it running.
+    fence::heavy();
+    stopped().for_each(await_blocking);
+    let result = action(&World(&threads));
+    stopped().for_each(|thread| thread.head.poll.store(thread.resting_poll(), Ordering::Release));
+    // The threads that wake may take this one's processor for a long time, so it must hold no lock by then.
+    drop(threads);
+    for queue in [&RETURNING, &INTERRUPTED] {
+        queue.fetch_add(1, Ordering::Release);
+        futex::wake_all(queue);
+    }
+    result
 }
 
 fn await_blocking(thread: &ThreadData) {
@@ -106,7 +115,7 @@ impl Thread {
     #[inline]
     pub fn resume(&mut self) {
         if !self.try_resume() {
-            self.stop();
+            self.stop(&RETURNING);
         }
     }
 
@@ -122,7 +131,7 @@ impl Thread {
     #[inline]
     pub fn poll(&mut self) {
         if self.head.poll.load(Ordering::Acquire) == POLL_ARMED {
-            self.stop();
+            self.stop(&INTERRUPTED);
         }
     }
 
@@ -139,10 +148,13 @@ impl Thread {
     }
 
     #[cold]
-    fn stop(&mut self) {
+    fn stop(&mut self, queue: &AtomicU32) {
         loop {
             self.suspend();
-            drop(STOP.read());
+            let ended = queue.load(Ordering::Acquire);
+            if self.head.poll.load(Ordering::Relaxed) == POLL_ARMED {
+                futex::wait(queue, ended, None);
+            }
             if self.try_resume() {
                 return;
             }
