@@ -5,6 +5,8 @@
 //!   each following line `// also: FLAG` adds a mode with that flag. A `Name.c` beside it becomes the library that `System.loadLibrary("Name")` loads.
 //!
 //! Every program also runs with wide references, and every probe under each collector, with and without stress.
+//! Those modes have the cache off. `cache-warm` runs a program three times from an empty cache, and `cache-stale` runs
+//! it on the cache of a version in which every other class has its members in reverse order.
 //!
 //! A test is named like `programs/Name/interpret`, so a filter can pick programs or a mode. `TEST_PROGRAMS` can
 //! list the beginnings of the names to keep.
@@ -17,10 +19,14 @@ use std::sync::{Arc, OnceLock};
 use std::{env, fs};
 
 use common::Outcome;
+use common::shuffle::reverse_members;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 const STRESS: &str = "--gc-stress=1000";
 const MODES: [(&str, &str); 4] = [("default", ""), ("interpret", "-Xint"), ("compile", "-Xcomp"), ("stress", STRESS)];
+/// The flags of successive runs on one cache.
+const WARMING: [&str; 3] = ["", "", ""];
+const WARMING_UNDER_STRESS: [&str; 2] = ["", STRESS];
 const STDERR_LINES_SHOWN: usize = 30;
 
 struct Program {
@@ -35,7 +41,14 @@ struct Program {
     prepared: OnceLock<Prepared>,
 }
 
+enum Mode {
+    Uncached(String),
+    Warming(&'static [&'static str]),
+    Stale,
+}
+
 struct Prepared {
+    classes: PathBuf,
     arguments: Vec<String>,
     status: i32,
     stdout: String,
@@ -45,9 +58,9 @@ fn main() -> ExitCode {
     let probes = children("tests/probes").into_iter().map(|folder| probe(&folder));
     let sources = children("tests/programs").into_iter().filter(|file| file.extension().is_some_and(|it| it == "java"));
     let trials = probes.chain(sources.map(single_file)).filter(is_chosen).map(Arc::new).flat_map(|program| {
-        program.modes().into_iter().map(move |(mode, flags)| {
+        program.modes().into_iter().map(move |(name, mode)| {
             let program = program.clone();
-            Trial::test(format!("{}/{mode}", program.name), move || program.check(&flags))
+            Trial::test(format!("{}/{name}", program.name), move || program.test(&mode))
         })
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
@@ -94,8 +107,17 @@ fn single_file(source: PathBuf) -> Program {
 }
 
 impl Program {
-    /// Each mode's name and flags.
-    fn modes(&self) -> Vec<(String, String)> {
+    fn modes(&self) -> Vec<(String, Mode)> {
+        let mut modes: Vec<_> = self.flag_sets().into_iter().map(|(name, flags)| (name, Mode::Uncached(flags))).collect();
+        modes.extend([("cache-warm".into(), Mode::Warming(&WARMING)), ("cache-stale".into(), Mode::Stale)]);
+        if self.name.starts_with("probes/") {
+            modes.push(("cache-warm-stress".into(), Mode::Warming(&WARMING_UNDER_STRESS)));
+        }
+        modes
+    }
+
+    /// The name and flags of each mode that has the cache off.
+    fn flag_sets(&self) -> Vec<(String, String)> {
         let mut modes = Vec::from(MODES.map(|(mode, flags)| (mode.into(), flags.into())));
         modes.extend(self.own_modes.iter().map(|flag| (flag.clone(), flag.clone())));
         if self.name.starts_with("probes/") {
@@ -108,40 +130,52 @@ impl Program {
         modes
     }
 
-    fn check(&self, flags: &str) -> Result<(), Failed> {
-        let expected = self.prepared.get_or_init(|| self.prepare());
-        let mut command = common::tubruk();
-        let actual = run_in_empty_folder(command.args(flags.split_whitespace()).args(&expected.arguments));
-        if (actual.status, &actual.stdout) == (expected.status, &expected.stdout) {
-            return Ok(());
+    fn test(&self, mode: &Mode) -> Result<(), Failed> {
+        let (expected, scratch) = (self.prepared.get_or_init(|| self.prepare()), tempfile::tempdir().unwrap());
+        let command = |flags: &str, classes: &Path| {
+            let mut command = common::tubruk();
+            command.env("XDG_CACHE_HOME", scratch.path()).args(flags.split_whitespace()).arg("-cp").arg(classes);
+            command.args(&expected.arguments);
+            command
+        };
+        match mode {
+            Mode::Uncached(flags) => expected.check(&mut command(&format!("--no-cache {flags}"), &expected.classes), 1),
+            Mode::Warming(runs) => {
+                runs.iter().zip(1..).try_for_each(|(flags, run)| expected.check(&mut command(flags, &expected.classes), run))
+            }
+            Mode::Stale => {
+                let classes = scratch.path().join("classes");
+                common::succeed(Command::new("cp").arg("-R").arg(&expected.classes).arg(&classes));
+                // The main class tends to come last, and stays as it is.
+                let edited: Vec<_> = common::files(&classes).into_iter().rev().skip(1).step_by(2).collect();
+                let reverse = |file: &PathBuf| common::overwrite(file, &reverse_members(&fs::read(file).unwrap()));
+                edited.iter().for_each(reverse);
+                // Reflection can see the order, so this run may print something else.
+                run_in_empty_folder(&mut command("", &classes));
+                edited.iter().for_each(reverse);
+                expected.check(&mut command("", &classes), 2)
+            }
         }
-        let mut report = format!("{command:?}\nstatus {}, HotSpot's {}\n", actual.status, expected.status);
-        let (ours, theirs): (Vec<_>, Vec<_>) =
-            (actual.stdout.split_inclusive('\n').collect(), expected.stdout.split_inclusive('\n').collect());
-        if let Some(at) = (0..ours.len().max(theirs.len())).find(|&at| ours.get(at) != theirs.get(at)) {
-            report += &format!("line {}: {:?}\nHotSpot: {:?}\n", at + 1, ours.get(at), theirs.get(at));
-        }
-        report.extend(actual.stderr.split_inclusive('\n').take(STDERR_LINES_SHOWN));
-        Err(report.into())
     }
 
     fn prepare(&self) -> Prepared {
         let classes = common::compile(&self.sources, &self.javac_flags());
         let [reference, arguments] = [Command::new("gcc"), common::target_tool("gcc")].map(|cc| {
-            let mut arguments = vec![format!("--class-path={}", classes.display())];
+            let mut arguments = Vec::new();
             if let Some(source) = &self.native_source {
                 arguments.push(format!("-Djava.library.path={}", common::compile_jni(source, cc).display()));
                 arguments.push("--enable-native-access=ALL-UNNAMED".into());
             }
             [arguments, self.arguments.clone()].concat()
         });
+        let reference = [vec![format!("--class-path={}", classes.display())], reference].concat();
         let record = common::cached(&reference, |record| {
             let outcome = self.run_on_hotspot(&reference);
             fs::write(record.join("status"), outcome.status.to_string()).unwrap();
             fs::write(record.join("stdout"), outcome.stdout).unwrap();
         });
         let read = |name| fs::read_to_string(record.join(name)).unwrap();
-        Prepared { arguments, status: read("status").parse().unwrap(), stdout: read("stdout") }
+        Prepared { classes, arguments, status: read("status").parse().unwrap(), stdout: read("stdout") }
     }
 
     fn javac_flags(&self) -> Vec<&str> {
@@ -163,6 +197,23 @@ impl Program {
         };
         assert!(ended_well && !outcome.stdout.is_empty(), "{} fails on HotSpot: {outcome:#?}", self.name);
         outcome
+    }
+}
+
+impl Prepared {
+    fn check(&self, command: &mut Command, run: u32) -> Result<(), Failed> {
+        let actual = run_in_empty_folder(command);
+        if (actual.status, &actual.stdout) == (self.status, &self.stdout) {
+            return Ok(());
+        }
+        let mut report = format!("run {run}: {command:?}\nstatus {}, HotSpot's {}\n", actual.status, self.status);
+        let (ours, theirs): (Vec<_>, Vec<_>) =
+            (actual.stdout.split_inclusive('\n').collect(), self.stdout.split_inclusive('\n').collect());
+        if let Some(at) = (0..ours.len().max(theirs.len())).find(|&at| ours.get(at) != theirs.get(at)) {
+            report += &format!("line {}: {:?}\nHotSpot: {:?}\n", at + 1, ours.get(at), theirs.get(at));
+        }
+        report.extend(actual.stderr.split_inclusive('\n').take(STDERR_LINES_SHOWN));
+        Err(report.into())
     }
 }
 

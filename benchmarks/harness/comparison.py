@@ -15,6 +15,8 @@ from .process import Broken, Run, check, environment, measure
 from .workload import PROJECT, Workload
 
 TUBRUK = str(PROJECT / "target/release/tubruk")
+# In a home of Tubruk's, the link to the real JDK.
+HOME_ORIGIN = "lib/tubruk/jdk"
 RATIOS = ["x first", "x later", "x cpu", "x rss"]
 COLUMNS = ["first s", "later s", "cpu s", "rss MB", "ref s", "ref cpu", "ref rss", *RATIOS]
 
@@ -51,7 +53,7 @@ def add_setup_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--vm", type=shlex.split, default=[TUBRUK], metavar="CMD", help="default: target/release/tubruk")
     add("--jdk", type=Path, metavar="HOME", help="the reference and the class library (default: the VM's own choice)")
-    add("--runs", type=positive, default=5, metavar="N", help="runs of each VM (default 5)")
+    add("--runs", type=positive, default=7, metavar="N", help="runs of each VM (default 7)")
     add("--timeout", type=positive, default=300, metavar="S", help="for one run (default 300)")
 
 
@@ -60,6 +62,8 @@ def read_setup(options: argparse.Namespace) -> Setup:
         raise Broken(f"--vm: cannot run {shlex.join(options.vm)!r}")
     vm = [os.path.abspath(program), *options.vm[1:]]
     jdk = options.jdk or jdk_of(vm)
+    if (jdk / HOME_ORIGIN).is_symlink():
+        jdk /= HOME_ORIGIN
     if not (jdk / "bin/javac").exists():
         raise Broken(f"no JDK at {jdk}")
     return Setup(vm, jdk.resolve(), options.runs, options.timeout)

@@ -16,7 +16,9 @@ SAMPLE = re.compile(r"^ *(\d+) +[0-9a-f]+ +(.*)$", re.MULTILINE)
 
 def run(workload: Workload, setup: Setup, vm: list[str]) -> str:
     """Return the VM's standard error."""
-    done = measure(vm + workload.arguments(setup.jdk, setup.scale), environment(setup.jdk), setup.timeout)
+    done = measure(
+        [*vm, "--no-cache", *workload.arguments(setup.jdk, setup.scale)], environment(setup.jdk), setup.timeout
+    )
     return done.require_success(workload.name, workload.exit_code).stderr
 
 

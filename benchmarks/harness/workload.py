@@ -31,6 +31,7 @@ class Workload:
     prepare: str = ""
     exit_code: int = 0
     repeatable: bool = False
+    other_args: list[str] = field(default_factory=list)
     part: str = ""
 
     @property

@@ -5,9 +5,11 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod shuffle;
+
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -38,9 +40,13 @@ pub fn executable() -> PathBuf {
 }
 
 pub fn tubruk() -> Command {
-    let Some(emulator) = env::var_os("TEST_EMULATOR") else { return isolated(executable()) };
+    tubruk_at(&executable())
+}
+
+pub fn tubruk_at(executable: &Path) -> Command {
+    let Some(emulator) = env::var_os("TEST_EMULATOR") else { return isolated(executable.into()) };
     let mut command = isolated(emulator.into());
-    command.arg(executable());
+    command.arg(executable);
     command
 }
 
@@ -49,9 +55,10 @@ pub fn target_tool(name: &str) -> Command {
     Command::new(env::var("TEST_TOOL_PREFIX").unwrap_or_default() + name)
 }
 
-fn isolated(program: PathBuf) -> Command {
+/// The user's settings and cache are out of reach: a test that wants a cache names a folder for it.
+pub fn isolated(program: PathBuf) -> Command {
     let mut command = Command::new(program);
-    for name in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
+    for name in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "TUBRUK_CACHE_SIZE"] {
         command.env_remove(name);
     }
     command.env("JAVA_HOME", &jdk().home).env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
@@ -154,6 +161,22 @@ pub fn cached(key: impl Hash, fill: impl FnOnce(&Path)) -> PathBuf {
 }
 
 /// A path in the repository.
+/// The files in and beneath a folder.
+pub fn files(folder: &Path) -> Vec<PathBuf> {
+    let children = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+    let mut files: Vec<_> = children.flat_map(|it| if it.is_dir() { files(&it) } else { vec![it] }).collect();
+    files.sort();
+    files
+}
+
+/// Keeps the file's inode and its time of modification.
+pub fn overwrite(path: &Path, bytes: &[u8]) {
+    let time = fs::metadata(path).and_then(|it| it.modified()).ok();
+    let mut file = File::create(path).unwrap();
+    file.write_all(bytes).unwrap();
+    time.inspect(|&time| file.set_modified(time).unwrap());
+}
+
 pub fn project_file(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
