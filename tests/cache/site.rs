@@ -120,7 +120,7 @@ impl Site {
     }
 
     pub fn warm_on(&self, vm: impl Fn() -> Command, launch: &Launch, expected: &str) {
-        for attempt in 0..9 {
+        for attempt in 0..if is_emulated() { 9 } else { 6 } {
             let outcome = self.run_on(vm(), launch);
             assert_eq!(outcome.stdout, expected, "run {attempt}");
             if ["library", "settings", "text"].iter().all(|method| used_cached(&outcome, method)) {
@@ -130,7 +130,9 @@ impl Site {
                 self.milliseconds.update(|time| time * 2);
             }
         }
-        panic!("no run uses cached code:\n{}", self.run_on(vm(), launch).stderr);
+        let log = self.run_on(vm(), launch).stderr;
+        let lines: String = log.split_inclusive('\n').filter(|line| line.contains("Ledger")).collect();
+        panic!("no run with {:?} uses cached code:\n{lines}", launch.flags);
     }
 
     /// Makes a JDK that has its own copy of `lib/modules`, and links to the installed one for the rest.

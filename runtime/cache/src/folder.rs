@@ -9,7 +9,7 @@ use std::{env, io};
 
 use crate::format::Key;
 use crate::merge::Merge;
-use crate::segment::{self, Lookup, SegmentFile};
+use crate::segment::{self, SegmentFile};
 use crate::{Digest, Kind, Report, decode, shelf, trust};
 
 pub const DEFAULT_LIMIT: u64 = 1 << 30;
@@ -59,10 +59,8 @@ impl ShelfFolder {
     /// What the last run that saved something here did.
     pub fn report(&self) -> Option<Report> {
         let (segments, _) = shelf::map(&self.path, self.identity()?);
-        match segments.iter().find_map(|segment| segment.find(Key::new(Kind::Report, Digest::default())))? {
-            Lookup::Found(bytes) => decode(bytes),
-            _ => None,
-        }
+        let key = Key::new(Kind::Report, Digest::default());
+        decode(segments.iter().find_map(|segment| segment.bytes(key, segment.find(key)?))?)
     }
 
     pub fn remove(&self) -> io::Result<()> {

@@ -38,18 +38,21 @@ impl Header {
     }
 }
 
-/// A record's own key, with its kind mixed in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Key(u128);
+pub(crate) struct Key {
+    digest: u128,
+    pub kind: u8,
+}
 
 impl Key {
     pub fn new(kind: crate::Kind, digest: Digest) -> Key {
-        Key(u128::from_le_bytes(digest.0) ^ (kind as u128).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835))
+        Key { digest: u128::from_le_bytes(digest.0), kind: kind as u8 }
     }
 
-    /// Evenly spread, even if the digests are not.
+    /// Evenly spread, even if the digests are not. The lowest byte is the kind.
     pub fn hash(self) -> u64 {
-        (self.0 as u64 ^ ((self.0 >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        let folded = self.digest as u64 ^ ((self.digest >> 64) as u64).rotate_left(29);
+        folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) & !0xff | u64::from(self.kind)
     }
 }
 
@@ -63,6 +66,10 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    pub fn kind(&self) -> u8 {
+        self.hash as u8
+    }
+
     pub fn is_removal(&self) -> bool {
         self.offset == 0
     }
@@ -108,7 +115,7 @@ pub(crate) struct Prefix {
     pub key: Key,
     checksum: u32,
     /// Since 1970.
-    pub day: u32,
+    pub day: u16,
 }
 
 impl Prefix {
@@ -118,9 +125,10 @@ impl Prefix {
 
     pub fn to_bytes(self) -> [u8; PREFIX_SIZE] {
         let mut bytes = [0; PREFIX_SIZE];
-        bytes[..16].copy_from_slice(&self.key.0.to_le_bytes());
+        bytes[..16].copy_from_slice(&self.key.digest.to_le_bytes());
         bytes[16..20].copy_from_slice(&self.checksum.to_le_bytes());
-        bytes[20..].copy_from_slice(&self.day.to_le_bytes());
+        bytes[20..22].copy_from_slice(&self.day.to_le_bytes());
+        bytes[22] = self.key.kind;
         bytes
     }
 
@@ -128,9 +136,9 @@ impl Prefix {
     pub fn split(record: &[u8]) -> Option<(Prefix, &[u8])> {
         let (key, rest) = record.split_first_chunk()?;
         let (sum, rest) = rest.split_first_chunk()?;
-        let (day, bytes) = rest.split_first_chunk()?;
-        let key = Key(u128::from_le_bytes(*key));
-        let prefix = Prefix { key, checksum: u32::from_le_bytes(*sum), day: u32::from_le_bytes(*day) };
+        let (&[early, late, kind, _], bytes) = rest.split_first_chunk()?;
+        let key = Key { digest: u128::from_le_bytes(*key), kind };
+        let prefix = Prefix { key, checksum: u32::from_le_bytes(*sum), day: u16::from_le_bytes([early, late]) };
         (prefix.checksum == checksum(key, bytes)).then_some((prefix, bytes))
     }
 }
@@ -143,6 +151,6 @@ pub(crate) fn now() -> std::time::Duration {
     std::time::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
-pub(crate) fn today() -> u32 {
-    (now().as_secs() / (24 * 60 * 60)) as u32
+pub(crate) fn today() -> u16 {
+    (now().as_secs() / (24 * 60 * 60)) as u16
 }

@@ -17,7 +17,7 @@ use crate::writer::{self, Writer};
 const DRAFT: &str = "merging";
 /// Each takes a file descriptor from the program for a moment.
 const MOST_FILES: usize = 64;
-const DAYS_KEPT_UNREAD: u32 = 30;
+const DAYS_KEPT_UNREAD: u16 = 30;
 /// A segment is left alone while it is this many times as large as all newer ones together.
 const SIZE_RATIO: u64 = 2;
 
@@ -79,7 +79,7 @@ impl Merge<'_> {
         count
     }
 
-    /// Keeps the order in which records were written, since they are read in much the same order.
+    /// Keeps the records of a kind together, in the order of their writing: they are read in much the same order.
     fn copy(&self, segments: &[SegmentFile], draft: &Path, room: u64) -> io::Result<()> {
         let mut writer = Writer::create(draft.to_owned(), self.identity, u64::MAX)?;
         let mut seen = FxHashSet::default();
@@ -94,8 +94,8 @@ impl Merge<'_> {
             total += u64::from(entry.length) + (PREFIX_SIZE + size_of::<Entry>()) as u64;
             total <= room
         });
-        live.sort_by_key(|(age, entry)| (!age, entry.offset));
-        for group in live.chunk_by(|a, b| a.0 == b.0) {
+        live.sort_by_key(|(age, entry)| (entry.kind(), !age, entry.offset));
+        for group in live.chunk_by(|a, b| a.0 == b.0 && a.1.kind() == b.1.kind()) {
             self.copy_from(&segments[group[0].0], group.iter().map(|(_, entry)| entry), &mut writer)?;
         }
         writer.commit()

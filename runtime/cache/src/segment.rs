@@ -4,12 +4,13 @@ use std::fs::{self, File, OpenOptions};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::MmapOptions;
 
-use crate::format::{Entry, HEADER_SIZE, Header, Key, Prefix};
+use crate::format::{Entry, HEADER_SIZE, Header, Key, PREFIX_SIZE, Prefix};
 use crate::{Digest, lease, trust};
 
 pub(crate) const EXTENSION: &str = "records";
@@ -27,6 +28,8 @@ pub(crate) struct SegmentFile {
 pub(crate) struct Segment {
     pub path: PathBuf,
     map: &'static [u8],
+    /// Opened for the first copy. The mapping has a file description of its own, whose lease ends with it.
+    file: OnceLock<Option<File>>,
     inode: u64,
     /// Newest first.
     indexes: Vec<Index>,
@@ -36,12 +39,6 @@ struct Index {
     bytes: Range<usize>,
     /// A bit for each entry, set when this process reads its record.
     read: Box<[AtomicU64]>,
-}
-
-pub(crate) enum Lookup<'a> {
-    Found(&'a [u8]),
-    Removed,
-    Damaged,
 }
 
 /// The segment files of a shelf, newest first.
@@ -55,6 +52,10 @@ pub(crate) fn list(shelf: &Path) -> Vec<PathBuf> {
 /// Neither follows a link nor waits for a pipe.
 pub(crate) fn open_plain(path: &Path, options: &mut OpenOptions) -> std::io::Result<File> {
     options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+}
+
+fn intact(key: Key, record: &[u8]) -> Option<&[u8]> {
+    Prefix::split(record).filter(|(prefix, _)| prefix.key == key).map(|(_, bytes)| bytes)
 }
 
 impl SegmentFile {
@@ -97,7 +98,7 @@ impl SegmentFile {
             let read = (0..(bytes.len() / size_of::<Entry>()).div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
             Index { bytes, read }
         });
-        Some(Segment { path: self.path, map, inode: self.inode, indexes: indexes.collect() })
+        Some(Segment { path: self.path, map, file: OnceLock::new(), inode: self.inode, indexes: indexes.collect() })
     }
 }
 
@@ -113,16 +114,29 @@ impl Segment {
         })
     }
 
-    pub fn find(&self, key: Key) -> Option<Lookup<'_>> {
+    /// The entry that counts for a key, which is from now on taken to have been read.
+    pub fn find(&self, key: Key) -> Option<&Entry> {
         let (entry, read, bit) = self.locate(key.hash())?;
-        if entry.is_removal() {
-            return Some(Lookup::Removed);
-        }
         read.fetch_or(bit, Relaxed);
-        Some(match entry.range().and_then(|range| Prefix::split(self.map.get(range)?)) {
-            Some((prefix, bytes)) if prefix.key == key => Lookup::Found(bytes),
-            _ => Lookup::Damaged,
-        })
+        Some(entry)
+    }
+
+    /// None if the record is damaged.
+    pub fn bytes(&self, key: Key, entry: &Entry) -> Option<&'static [u8]> {
+        intact(key, self.map.get(entry.range()?)?)
+    }
+
+    /// As [`Segment::bytes`], without touching the mapping if the file is still there.
+    pub fn copy(&self, key: Key, entry: &Entry) -> Option<Vec<u8>> {
+        let range = entry.range().filter(|range| range.end <= self.map.len())?;
+        let mut record = vec![0; range.len()];
+        match self.file.get_or_init(|| self.reopen()) {
+            Some(file) => file.read_exact_at(&mut record, range.start as u64).ok()?,
+            None => record.copy_from_slice(&self.map[range]),
+        }
+        intact(key, &record)?;
+        record.drain(..PREFIX_SIZE);
+        Some(record)
     }
 
     pub fn has_read(&self, hash: u64) -> bool {

@@ -11,18 +11,19 @@ use std::{iter, mem};
 
 use parking_lot::Mutex;
 
-use crate::format::{self, Key};
+use crate::format::{self, Entry, Key};
 use crate::merge::Merge;
-use crate::segment::{self, Lookup, Segment, SegmentFile};
+use crate::segment::{self, Segment, SegmentFile};
 use crate::writer::{self, Writer};
 use crate::{Digest, Kind, folder, trust};
 
 /// More are opened only after they have been merged.
 const MOST_SEGMENTS: usize = 48;
 const MOST_LENDERS: usize = 3;
-/// With this many bytes waiting, the saving thread is woken to write them.
-const WAKING_BACKLOG: usize = 256 << 10;
-/// With this many, the thread that adds more writes them.
+/// Between saves, the records of a kind are written in batches of this size. They are read together, and the kernel
+/// maps the neighbours of each page that is touched.
+const BATCH: usize = 256 << 10;
+/// With this many bytes waiting, the saving thread is too slow, and the thread that adds more writes them.
 const LONGEST_BACKLOG: usize = 2 << 20;
 
 /// Where a record was found.
@@ -69,14 +70,14 @@ pub struct Shelf {
     /// How many files there were at the start, usable or not.
     files: usize,
     /// None unless the shelf borrows.
-    borrowed: Option<OnceLock<Vec<&'static Segment>>>,
-    backlog: Mutex<Backlog>,
+    borrowed: Option<OnceLock<Vec<&'static [Segment]>>>,
+    backlog: Mutex<[Batch; Kind::ALL.len()]>,
     output: Mutex<Output>,
     has_failed: AtomicBool,
 }
 
 #[derive(Default)]
-struct Backlog {
+struct Batch {
     /// No bytes stand for a removal.
     changes: Vec<(Key, Option<Vec<u8>>)>,
     bytes: usize,
@@ -112,7 +113,7 @@ impl Shelf {
             own,
             files,
             borrowed: (borrows_while_new && own.is_empty()).then(OnceLock::new),
-            backlog: Mutex::default(),
+            backlog: Mutex::new(std::array::from_fn(|_| Batch::default())),
             output: Mutex::default(),
             has_failed: AtomicBool::new(folder.is_none()),
             folder,
@@ -132,28 +133,39 @@ impl Shelf {
     /// The shelf's own record, then the image's, then those of other programs. A removal hides all that follow it.
     pub fn candidates(&self, kind: Kind, key: Digest) -> impl Iterator<Item = Record> {
         let key = Key::new(kind, key);
-        let newest = move |segments: &'static [Segment], source| {
-            segments.iter().find_map(|segment| Some((segment.find(key)?, segment, source)))
-        };
-        let places = [(self.own, Source::Own), (self.shared.image, Source::Image)];
-        let borrowed = iter::once_with(|| self.borrowed())
-            .flatten()
-            .filter_map(move |&segment| newest(std::slice::from_ref(segment), Source::Borrowed));
-        let found = places.into_iter().filter_map(move |(segments, source)| newest(segments, source)).chain(borrowed);
-        found.take_while(|(lookup, ..)| !matches!(lookup, Lookup::Removed)).filter_map(|(lookup, segment, source)| {
-            let Lookup::Found(bytes) = lookup else {
-                self.shared.damaged.fetch_add(1, Relaxed);
-                return None;
-            };
-            Some(Record { bytes, source, segment })
+        self.entries(key).filter_map(move |(segment, entry, source)| {
+            Some(Record { bytes: self.intact(segment.bytes(key, entry))?, source, segment })
         })
     }
 
-    fn borrowed(&self) -> &[&'static Segment] {
+    /// As [`Shelf::find`], for a record that is needed only for a moment. It costs a system call, but no mapped pages
+    /// are left in the process's memory.
+    pub fn copy(&self, kind: Kind, key: Digest) -> Option<(Vec<u8>, Source)> {
+        let key = Key::new(kind, key);
+        self.entries(key).find_map(|(segment, entry, source)| Some((self.intact(segment.copy(key, entry))?, source)))
+    }
+
+    fn entries(&self, key: Key) -> impl Iterator<Item = (&'static Segment, &'static Entry, Source)> {
+        let places = [(self.own, Source::Own), (self.shared.image, Source::Image)].into_iter();
+        let lenders = iter::once_with(|| self.borrowed()).flatten().map(|&lender| (lender, Source::Borrowed));
+        let newest = move |(segments, source): (&'static [Segment], Source)| {
+            segments.iter().find_map(|segment| Some((segment, segment.find(key)?, source)))
+        };
+        places.chain(lenders).filter_map(newest).take_while(|(_, entry, _)| !entry.is_removal())
+    }
+
+    fn intact<T>(&self, record: Option<T>) -> Option<T> {
+        if record.is_none() {
+            self.shared.damaged.fetch_add(1, Relaxed);
+        }
+        record
+    }
+
+    fn borrowed(&self) -> &[&'static [Segment]] {
         let (Some(borrowed), Some(folder)) = (&self.borrowed, &self.folder) else { return &[] };
         borrowed.get_or_init(|| {
             let lenders = folder::other_programs(folder).into_iter().take(MOST_LENDERS);
-            lenders.flat_map(|lender| map(&lender, self.shared.identity).0).collect()
+            lenders.map(|lender| map(&lender, self.shared.identity).0).collect()
         })
     }
 
@@ -182,24 +194,26 @@ impl Shelf {
             return;
         }
         let mut backlog = self.backlog.lock();
-        let before = backlog.bytes;
-        backlog.bytes += format::PREFIX_SIZE + bytes.as_ref().map_or(0, Vec::len);
-        backlog.changes.push((key, bytes));
-        let after = backlog.bytes;
+        let batch = &mut backlog[usize::from(key.kind)];
+        let before = batch.bytes;
+        batch.bytes += format::PREFIX_SIZE + bytes.as_ref().map_or(0, Vec::len);
+        batch.changes.push((key, bytes));
+        let is_filled = before < BATCH && batch.bytes >= BATCH;
         drop(backlog);
         if before >= LONGEST_BACKLOG {
             self.write(false);
-        } else if let Some(saver) =
-            self.shared.saver.get().filter(|_| before < WAKING_BACKLOG && after >= WAKING_BACKLOG)
-        {
+        } else if let Some(saver) = self.shared.saver.get().filter(|_| is_filled) {
             saver.unpark();
         }
     }
 
-    /// Writes the backlog. Other processes see it only after a commit.
+    /// Writes the full batches, or for a commit all. Other processes see them only after a commit.
     pub(crate) fn write(&self, commit: bool) {
         let mut output = self.output.lock();
-        let changes = mem::take(&mut *self.backlog.lock()).changes;
+        let mut backlog = self.backlog.lock();
+        let due = backlog.iter_mut().filter(|batch| commit || batch.bytes >= BATCH);
+        let changes: Vec<_> = due.flat_map(|batch| mem::take(batch).changes).collect();
+        drop(backlog);
         if !self.is_writable() || changes.is_empty() && output.writer.is_none() {
             return;
         }
@@ -235,7 +249,8 @@ impl Shelf {
     /// How many bytes this run has written or is about to.
     pub(crate) fn added(&self) -> u64 {
         let output = self.output.lock();
-        output.earlier + output.writer.as_ref().map_or(0, Writer::size) + self.backlog.lock().bytes as u64
+        let waiting: usize = self.backlog.lock().iter().map(|batch| batch.bytes).sum();
+        output.earlier + output.writer.as_ref().map_or(0, Writer::size) + waiting as u64
     }
 
     /// Whether the shelf began with more than so many files, with one that is of no use, or with too many bytes.

@@ -73,6 +73,7 @@ fn each_run_sees_the_last_change_to_each_key() {
         for number in 0..500 {
             let found = store.program().get(KIND, key(number));
             assert_eq!(found, model.get(&number).map(Vec::as_slice));
+            assert_eq!(found, store.program().copy(KIND, key(number)).map(|it| it.0).as_deref());
             let alignment = |bytes: &[u8]| if bytes.len() >= 64 << 10 { 4096 } else { 8 };
             assert!(found.is_none_or(|bytes| bytes.as_ptr().addr().is_multiple_of(alignment(bytes))));
             assert_eq!(store.program().get(Kind::Report, key(number)), None);
@@ -119,6 +120,7 @@ fn damage_loses_records_and_never_changes_them() {
         }
         let store = machine.open("program");
         for number in 0..50 {
+            assert!(store.program().copy(KIND, key(number)).is_none_or(|(bytes, _)| bytes == [number as u8; 20]));
             match store.program().get(KIND, key(number)) {
                 Some(bytes) => assert_eq!(bytes, [number as u8; 20]),
                 None => lost += 1,
@@ -126,6 +128,15 @@ fn damage_loses_records_and_never_changes_them() {
         }
     }
     assert!((600..20_000).contains(&lost), "{lost}");
+}
+
+#[test]
+fn a_record_in_use_outlives_the_truncation_of_its_file() {
+    let machine = Machine::new();
+    save(machine.config("program"), 7..8, 100_000);
+    let record = machine.open("program").program().get(KIND, key(7)).unwrap();
+    File::create(&machine.segments()[0]).unwrap();
+    assert_eq!(record, [7; 100_000]);
 }
 
 #[test]
