@@ -120,7 +120,7 @@ fn check_quiet(command: &mut Command, expected: &str) {
 fn a_limit_on_the_size_of_files() {
     let (site, launch) = (Site::new(), Launch::default());
     let expected = site.expected(&launch);
-    for size in [1000, 30_000, 30_000] {
+    for size in [200, 30_000, 30_000] {
         let (mut command, limit) = (site.command(common::tubruk(), &launch, 300), libc::rlimit { rlim_cur: size, rlim_max: size });
         // SAFETY: the call is safe between `fork` and `exec`.
         unsafe { command.pre_exec(move || Ok(_ = libc::setrlimit(libc::RLIMIT_FSIZE, &limit))) };

@@ -123,7 +123,8 @@ impl Site {
         for attempt in 0..if is_emulated() { 9 } else { 6 } {
             let outcome = self.run_on(vm(), launch);
             assert_eq!(outcome.stdout, expected, "run {attempt}");
-            if ["library", "settings", "text"].iter().all(|method| used_cached(&outcome, method)) {
+            // The first three may be part of the fourth.
+            if ["library", "settings", "text"].iter().all(|it| used_cached(&outcome, it)) || used_cached(&outcome, "round") {
                 return;
             }
             if attempt > 0 {

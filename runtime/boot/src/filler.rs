@@ -1,9 +1,9 @@
 //! Satisfies the `JVM_*` imports that the executable does not export.
 //!
 //! The JDK's libraries bind eagerly, so one missing symbol would stop a whole library from loading. Before one
-//! loads, a filler library made in memory defines each of its `JVM_*` imports as a stub that reports the name and
-//! aborts. The executable precedes the filler in the linker's search, so what the VM does export wins.
+//! loads, a filler library made in memory defines each missing `JVM_*` import as a stub that reports the name and aborts.
 
+use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -36,6 +36,11 @@ extern "C" fn stub<const INDEX: usize>() -> ! {
 #[inline(never)]
 fn report(index: usize) -> ! {
     let name = filled()[index].escape_ascii().to_string();
+    report_missing_import(&name)
+}
+
+#[inline(never)]
+pub fn report_missing_import(name: &str) -> ! {
     eprintln!("Error: a native library called {name}, which Tubruk does not implement");
     std::process::abort()
 }
@@ -45,7 +50,7 @@ pub(crate) fn cover_imports_of(library: &Path) -> Result<bool, BootError> {
     let Ok(file) = map_file(library) else { return Ok(false) };
     let mut names = elf::imports(&file).unwrap_or_default();
     let mut filled = filled();
-    names.retain(|name| name.starts_with(b"JVM_") && !filled.iter().any(|known| known == name));
+    names.retain(|name| name.starts_with(b"JVM_") && !filled.iter().any(|known| known == name) && !is_defined(name));
     if names.is_empty() {
         return Ok(false);
     }
@@ -59,6 +64,11 @@ pub(crate) fn cover_imports_of(library: &Path) -> Result<bool, BootError> {
     Library::load(Path::new(&path), libc::RTLD_LAZY | libc::RTLD_GLOBAL).map_err(failure)?;
     filled.extend(names.into_iter().map(Vec::from));
     Ok(true)
+}
+
+fn is_defined(name: &[u8]) -> bool {
+    // SAFETY: the name is a C string.
+    CString::new(name).is_ok_and(|name| !unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.is_null())
 }
 
 fn memory_file(contents: &[u8]) -> io::Result<File> {

@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 pub use class_path::{ClassPath, Root};
 pub use classes::BootClasses;
+pub use filler::report_missing_import;
 pub use jar::{Jar, Packed};
 pub use jdk::Jdk;
 pub use library::Library;

@@ -8,5 +8,6 @@ mod launch;
 mod natives;
 mod signals;
 mod threads;
+mod unused_exports;
 
 pub use launch::run;
