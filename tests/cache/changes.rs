@@ -54,14 +54,19 @@ fn a_superclass_with_more_fields_and_methods() {
 
 #[test]
 fn a_new_subclass() {
-    edit_in_place("// More classes.", "class Savings extends Account { public Savings() {} int weight() { return 2; } }");
+    edit_in_place(
+        "// More classes.",
+        "class Savings extends Account { public Savings() {} int weight() { return 2; } }",
+    );
 }
 
 #[test]
 fn a_jar_edited_with_the_same_size_and_time_stamp() {
     alternate(|site, is_changed| {
         site.install("classes", is_changed.then_some(OTHER_FEE));
-        succeed(site.enter(jdk_tool("jar")).args("-c0f new.jar --date=2020-01-01T00:00:00Z -C classes .".split(' ')));
+        succeed(
+            site.enter(jdk_tool("jar")).args("-c -0 -f new.jar --date=2020-01-01T00:00:00Z -C classes .".split(' ')),
+        );
         overwrite(&site.path("app.jar"), &fs::read(site.path("new.jar")).unwrap());
         Launch::with("-cp app.jar")
     });
@@ -79,13 +84,18 @@ fn a_reordered_class_path() {
 fn two_versions_of_a_library_in_one_process() {
     alternate(|site, is_changed| {
         site.install("other", Some(OTHER_FEE));
-        Launch { plugins: if is_changed { vec!["other", "classes"] } else { vec!["classes", "other"] }, ..Launch::default() }
+        Launch {
+            plugins: if is_changed { vec!["other", "classes"] } else { vec!["classes", "other"] },
+            ..Launch::default()
+        }
     });
 }
 
 #[test]
 fn other_properties() {
-    alternate(|_, is_changed| Launch::with(if is_changed { "-Dsecret=word -Dpin=77777777777 -Dstrict=true" } else { "" }));
+    alternate(|_, is_changed| {
+        Launch::with(if is_changed { "-Dsecret=word -Dpin=77777777777 -Dstrict=true" } else { "" })
+    });
 }
 
 #[test]
@@ -103,7 +113,8 @@ fn another_locale() {
 fn other_flags_and_collectors() {
     let site = Site::new();
     let expected = site.warm(&Launch::default());
-    let others = ["-XX:-UseCompressedOops", "-Xmx16m", "-XX:-UseBiasedLocking", "-XX:ActiveProcessorCount=1", "-ea -esa"];
+    let others =
+        ["-XX:-UseCompressedOops", "-Xmx16m", "-XX:-UseBiasedLocking", "-XX:ActiveProcessorCount=1", "-ea -esa"];
     for flags in COLLECTORS.map(|name| format!("-XX:+Use{name}GC -Xmn1m")).iter().map(String::as_str).chain(others) {
         site.warm_on(common::tubruk, &Launch::with(flags), &expected);
     }
@@ -133,7 +144,9 @@ fn another_processor() {
             return eprintln!("skipped: there is no {emulator}");
         }
         older = common::isolated(emulator.into());
-        older.args(["-cpu", if cfg!(target_arch = "x86_64") { "Nehalem" } else { "cortex-a53" }]).arg(common::executable());
+        older
+            .args(["-cpu", if cfg!(target_arch = "x86_64") { "Nehalem" } else { "cortex-a53" }])
+            .arg(common::executable());
     }
     let (site, launch) = (Site::new(), Launch::with("-Xbatch"));
     let expected = site.warm(&launch);

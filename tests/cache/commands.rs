@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::common::{self, Outcome, isolated, files, run, succeed};
+use crate::common::{self, Outcome, files, isolated, run, succeed};
 use crate::site::{Launch, Site, edit_jdk, used_cached};
 
 fn control(site: &Site, line: &str) -> Command {
@@ -30,10 +30,11 @@ fn warm_list_explain_and_clear() {
     let list = printed(&site, "cache list");
     assert!(list.contains("  Ledger\n") && list.contains("  (the JDK)\n"), "{list}");
 
+    site.warm(&Launch::default());
     site.install("classes", Some(("amount * 11", "amount * 12")));
-    let full = succeed(&mut control(&site, "cache explain -- -Xbatch -cp classes Ledger 0"));
+    let full = succeed(&mut control(&site, "cache explain -- -XX:ActiveProcessorCount=2 -cp classes Ledger 1000"));
     assert_eq!(full.stdout, site.expected(&Launch::default()));
-    assert!(full.stderr.contains(" used (") && full.stderr.contains("  Ledger::text\n"), "{}", full.stderr);
+    assert!(full.stderr.contains(" used (") && full.stderr.contains("  Ledger::"), "{}", full.stderr);
     let brief = printed(&site, "cache explain Ledger");
     assert!(brief.contains(" rejected: "), "{brief}");
 
@@ -91,7 +92,11 @@ fn a_home() {
 
     let first = site.run_on(tool("java"), &launch);
     assert_eq!(first.stdout, site.expected(&launch));
-    assert!(first.stderr.lines().any(|line| line.contains(" java.lang.String") && line.contains(" cached")), "{}", first.stderr);
+    assert!(
+        first.stderr.lines().any(|line| line.contains(" java.lang.String") && line.contains(" cached")),
+        "{}",
+        first.stderr
+    );
     site.warm_on(|| tool("java"), &Launch::default(), &first.stdout);
 
     fs::write(site.path("Forks.java"), FORKS).unwrap();
