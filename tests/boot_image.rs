@@ -42,6 +42,7 @@ impl Cache {
     fn run(&self, flags: &str, expected: &str) -> Outcome {
         let mut outcome = succeed(&mut self.command(&format!("--explain-cache {flags}")));
         assert!(outcome.stderr.contains(&format!("boot images {expected}")), "{flags}:\n{}", outcome.stderr);
+        assert!(!outcome.stderr.contains("constant classes rejected"), "{flags}:\n{}", outcome.stderr);
         let warnings = outcome.stderr.lines().filter(|line| line.starts_with("WARNING"));
         outcome.stderr = warnings.flat_map(|line| [line, "\n"]).collect();
         outcome
@@ -62,6 +63,17 @@ fn one_image_serves_every_collector_and_heap() {
     assert_eq!(cache.run("-esa -Xint", "used"), expected);
     for outcome in ["saved", "used"] {
         assert_eq!(cache.run("-XX:-UseCompressedOops", outcome), expected);
+    }
+}
+
+#[test]
+fn constant_classes_are_restored() {
+    let cache = Cache::new();
+    cache.run("", "saved");
+    let report = succeed(&mut cache.command("--explain-cache")).stderr;
+    for class in ["CharacterData00", "BigDecimal", "MathUtils", "CLDRBaseLocaleDataMetaInfo", "ZoneInfoFile"] {
+        let mut used = report.split("\n\n").filter(|part| part.starts_with("constant classes used"));
+        assert!(used.any(|part| part.contains(class)), "{report}");
     }
 }
 

@@ -1,9 +1,12 @@
 import java.lang.module.Configuration;
 import java.lang.module.ModuleDescriptor;
 import java.lang.module.ModuleDescriptor.Requires;
+import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.nio.file.spi.FileSystemProvider;
 import java.util.*;
 import java.util.spi.ToolProvider;
+import java.util.stream.IntStream;
 
 /** Prints what a program can see of the boot, and throws if an identity is broken. */
 public class BootState {
@@ -22,6 +25,7 @@ public class BootState {
         }
         describeLayer();
         describeRun();
+        constants();
     }
 
     static void same(Object one, Object other) {
@@ -109,6 +113,22 @@ public class BootState {
         }
         if (ModuleLayer.boot().findModule("java.sql").isPresent()) {
             System.out.println(java.sql.Date.valueOf("2020-02-03") + " " + java.sql.Date.class.getModule());
+        }
+    }
+
+    static void constants() throws Exception {
+        same(BigDecimal.ONE.unscaledValue(), BigInteger.ONE);
+        same(BigDecimal.ZERO.unscaledValue(), BigInteger.ZERO);
+        same(BigDecimal.valueOf(10), BigDecimal.TEN);
+        System.out.println(new BigDecimal("1e40").setScale(300).stripTrailingZeros() + " " + Math.PI / 1e200);
+        System.out.println(IntStream.range(0, 0x3000).mapToLong(it -> it * Character.getType(it) ^ Character.toUpperCase(it)).sum());
+        for (String tag : List.of("en-GB", "es-MX", "nb", "pt-AO", "tl")) {
+            System.out.println(String.format(Locale.forLanguageTag(tag), "%,.2f", 12345.678));
+        }
+        TimeZone zone = TimeZone.getTimeZone("Asia/Calcutta");
+        System.out.println(zone.getRawOffset() + zone.getDisplayName(Locale.US) + TimeZone.getAvailableIDs().length);
+        try (var bytes = Object.class.getResourceAsStream("Object.class")) {
+            System.out.println(Arrays.hashCode(bytes.readAllBytes()));
         }
     }
 

@@ -18,6 +18,9 @@ unsafe impl Sync for Library {}
 
 impl Library {
     pub fn open(path: &Path) -> Result<Self, BootError> {
+        if let Ok(library) = Self::load(path, libc::RTLD_LAZY | libc::RTLD_NOLOAD) {
+            return Ok(library);
+        }
         filler::cover_imports_of(path)?;
         loop {
             let message = match Self::load(path, libc::RTLD_LAZY) {
@@ -44,8 +47,9 @@ impl Library {
         // SAFETY: `name` is a C string. Running the library's initialisers is what the caller asks for.
         let handle = unsafe { libc::dlopen(name.as_ptr(), flags) };
         NonNull::new(handle).map(Self).ok_or_else(|| {
-            // SAFETY: this thread's last `dlopen` failed, so `dlerror` returns a C string.
-            unsafe { CStr::from_ptr(libc::dlerror()) }.to_string_lossy().into_owned()
+            // SAFETY: `dlerror` returns a C string, or null if a library that was not to be loaded is merely absent.
+            let message = unsafe { libc::dlerror().as_ref().map(|message| CStr::from_ptr(message)) };
+            message.unwrap_or_default().to_string_lossy().into_owned()
         })
     }
 

@@ -23,6 +23,7 @@ macro_rules! kinds {
 kinds! {
     // Start-up.
     BootImage = "boot images",
+    Constants = "constant classes",
 
     // Classes.
     ClassFile = "class files",

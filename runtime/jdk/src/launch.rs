@@ -1,6 +1,6 @@
 //! The life of the process: boots the VM, does what the command line asks, waits for the last thread, and exits.
 
-use tubruk_boot::{Jdk, malloc};
+use tubruk_boot::{Jdk, Library, malloc};
 use tubruk_options::{Action, Launch, Options, Stream, Target};
 use tubruk_vm::class::{Selection, Signature};
 use tubruk_vm::object::{allocate, string};
@@ -42,11 +42,21 @@ pub fn run(options: Options, launch: Launch, jdk: Jdk, start_compiler: fn(&'stat
     // The process's first thread has a stack of the wrong size, so it runs no Java code.
     let started = thread::spawn(None, None, 0, |_| {}, move |thread| live(thread, &launch));
     started.unwrap_or_else(|error| fail_to_start(format_args!("Could not create the main thread: {error}")));
+    open_libraries_early(vm);
     if let Some(cache) = &vm.cache {
         cache.keep_saving();
     }
     loop {
         std::thread::park();
+    }
+}
+
+/// Does the dynamic linker's part of loading the libraries that the main thread will ask for. Any failure recurs there.
+fn open_libraries_early(vm: &Vm) {
+    let has_jar = vm.options.property("java.class.path").is_some_and(|path| path.contains(".jar"));
+    let names: &[&str] = if has_jar { &["java", "nio", "zip"] } else { &["java"] };
+    for name in names.iter().filter(|_| vm.processor_count() > 1) {
+        let _ = Library::open(&vm.jdk.library(name));
     }
 }
 

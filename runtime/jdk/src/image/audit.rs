@@ -1,8 +1,11 @@
-//! What the boot image holds of JDK 25's heap. A JDK whose graph breaks these rules gets no image.
+//! What is saved of JDK 25's heap: the boot image, and the constants of single classes. A graph that breaks these rules
+//! is not saved.
 
 use tubruk_vm::archive::Rules;
+use tubruk_vm::archive::constants::Constants;
 
 pub static RULES: Rules = Rules {
+    keeps_hashes: true,
     shared: &[
         ("java/lang/Integer$IntegerCache", "archivedCache"),
         // The salt is not saved. It decides where an iteration starts, and not where an element lies.
@@ -94,3 +97,37 @@ pub static RULES: Rules = Rules {
         "jdk/internal/module/Builder",
     ],
 };
+
+const fn tables(class: &'static str) -> Constants {
+    Constants { class, instances: &[], borrowed: &[], input: None }
+}
+
+const HASH_MAP: [&str; 2] = ["java/util/HashMap", "java/util/HashMap$Node"];
+
+pub static CONSTANTS: &[Constants] = &[
+    tables("java/lang/CharacterData00"),
+    tables("java/lang/CharacterDataLatin1"),
+    Constants {
+        instances: &["java/math/BigInteger"],
+        borrowed: &[
+            ("java/math/BigInteger", "ZERO"),
+            ("java/math/BigInteger", "posConst"),
+            ("jdk/internal/access/SharedSecrets", "javaLangAccess"),
+        ],
+        ..tables("java/math/BigDecimal")
+    },
+    // Its initialiser loads a library for one native method, which the VM has itself.
+    tables("jdk/internal/jimage/NativeImageBuffer"),
+    tables("jdk/internal/math/MathUtils"),
+    Constants {
+        instances: &[HASH_MAP[0], HASH_MAP[1], "java/util/Locale", "sun/util/locale/BaseLocale"],
+        borrowed: &[("java/util/Locale", "ROOT")],
+        ..tables("sun/util/cldr/CLDRBaseLocaleDataMetaInfo")
+    },
+    Constants { instances: &HASH_MAP, ..tables("sun/util/cldr/CLDRBaseLocaleDataMetaInfo$CLDRMapHolder") },
+    Constants {
+        instances: &[HASH_MAP[0], HASH_MAP[1], "java/util/concurrent/ConcurrentHashMap"],
+        input: Some("lib/tzdb.dat"),
+        ..tables("sun/util/calendar/ZoneInfoFile")
+    },
+];

@@ -9,7 +9,7 @@ mod key;
 use std::num::NonZeroU32;
 use std::sync::OnceLock;
 
-use tubruk_vm::archive::{self, Restored, statics};
+use tubruk_vm::archive::{self, Restored, constants, statics};
 use tubruk_vm::cache::{Digest, Kind, Outcome};
 use tubruk_vm::loader::module::SavedModules;
 use tubruk_vm::{ClassRef, Handle, Loader, Result, Thread, errors, monitor, values, vm};
@@ -59,8 +59,8 @@ const RESTORED_HASH_SEED: NonZeroU32 = NonZeroU32::new(0x6c07_8965).unwrap();
 /// What waits for the class library to start its module system.
 struct Pending {
     tables: SavedModules<'static>,
-    modules: Vec<Handle>,
-    classes: Vec<ClassRef>,
+    /// Its roots are the modules, held for good.
+    restored: Restored,
     is_selected: bool,
 }
 
@@ -69,6 +69,9 @@ static PENDING: OnceLock<Pending> = OnceLock::new();
 /// Restores the image, before any Java code runs. If there is none yet, gives the key to [`save`] one under.
 pub fn restore(thread: &mut Thread) -> Result<Option<Digest>> {
     let Some(cache) = vm().cache.as_ref().filter(|_| vm().jdk.feature() == AUDITED_FEATURE) else { return Ok(None) };
+    if vm().options.patch_modules.is_empty() {
+        constants::enable(audit::CONSTANTS);
+    }
     let keys = match key::keys(&vm().options.properties, vm().heap_config.wide) {
         Ok(keys) => keys,
         Err(property) => {
@@ -81,12 +84,12 @@ pub fn restore(thread: &mut Thread) -> Result<Option<Digest>> {
     };
     let Some((tables, objects)) = SavedModules::decode(record) else { return Ok(None) };
     // SAFETY: a shelf holds only what this build saved for this JDK, and the key covers the width.
-    let Some(Restored { roots, classes }) = (unsafe { archive::restore(thread, objects)? }) else {
+    let Some(mut restored) = (unsafe { archive::restore(thread, objects, &[])? }) else {
         note(Outcome::Rejected("it does not fit in the young generation"), "the module graph");
         return Ok(None);
     };
-    let modules = roots.into_iter().map(|module| Loader::boot().domain.root(module)).collect();
-    PENDING.get_or_init(|| Pending { tables, modules, classes, is_selected: keys.is_selected });
+    restored.roots.iter_mut().for_each(|module| *module = Loader::boot().domain.root(*module));
+    PENDING.get_or_init(|| Pending { tables, restored, is_selected: keys.is_selected });
     monitor::seed_hashes(thread, RESTORED_HASH_SEED);
     note(Outcome::Used, "the module graph");
     Ok(None)
@@ -101,7 +104,7 @@ pub fn save(thread: &mut Thread, key: Digest) -> Result<()> {
     // The class library binds a restored layer to the application loader whether or not that has modules.
     let tables = SavedModules::encode(&[Loader::boot(), platform, application]);
     let Some((mut record, modules)) = tables.filter(|_| !application.named_modules().is_empty()) else { return Ok(()) };
-    match archive::capture(thread, &modules, &audit::RULES, &mut record) {
+    match archive::capture(thread, &modules, &[], &audit::RULES, &mut record) {
         Ok(()) => {
             if let Some(cache) = &vm().cache {
                 cache.jdk().put(Kind::BootImage, key, record);
@@ -127,8 +130,8 @@ fn supply_statics(thread: &mut Thread, class: ClassRef) -> Result<()> {
 /// Also does those steps of making the layer that belong to each run, which the class library leaves out here.
 fn define_modules(thread: &mut Thread, _platform: Handle, _application: Handle) -> Result<()> {
     let pending = errors::non_null(thread, PENDING.get())?;
-    pending.tables.define(thread, &pending.modules).or_else(|reason| errors::ILLEGAL_STATE.throw(thread, reason))?;
-    pending.classes.iter().filter(|class| !class.is_array()).try_for_each(|class| class.initialize(thread))?;
+    pending.tables.define(thread, &pending.restored.roots).or_else(|reason| errors::ILLEGAL_STATE.throw(thread, reason))?;
+    pending.restored.initialize_classes(thread)?;
 
     let archived = errors::non_null(thread, ARCHIVED.get(thread, ARCHIVED_LAYER.loaded().mirror()))?;
     let layer = errors::non_null(thread, LAYER.get(thread, archived))?;

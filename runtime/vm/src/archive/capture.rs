@@ -10,7 +10,7 @@ use tubruk_abi::object::{CLASS, HEADER_SIZE, MARK};
 use tubruk_classfile::{Kind, Mutf8};
 
 use super::statics::ASSERTION_FLAG;
-use super::{Contents, FIRST_PLACE, Rules, Saved, Statics};
+use super::{Contents, Rules, Saved, Statics, place_after};
 use crate::class::stored_size;
 use crate::object::string;
 use crate::{Class, ClassRef, FieldRef, Handle, Loader, Thread, known, monitor};
@@ -30,31 +30,35 @@ pub enum Refusal {
 
 /// Appends an archive of `roots`, the statics that `rules` name, and all that they reach. No other thread may be
 /// changing any of it.
-pub fn capture(thread: &mut Thread, roots: &[Handle], rules: &Rules, output: &mut Vec<u8>) -> Result<(), Refusal> {
+pub fn capture(thread: &mut Thread, roots: &[Handle], borrowed: &[Option<Handle>], rules: &Rules, output: &mut Vec<u8>) -> Result<(), Refusal> {
     // From here on nothing collects, so addresses name objects.
     let thread = &*thread;
-    let mut copier = Copier { thread, rules, places: Places::default(), classes: Vec::new(), words: Vec::new() };
+    let lent = (0..).zip(borrowed).filter_map(|(index, object)| Some(((*object)?.address(), place_after(index) as u32)));
+    let places = Places { by_address: lent.collect(), waiting: VecDeque::new(), next: place_after(borrowed.len()) };
+    let mut copier = Copier { thread, rules, places, interned: Vec::new(), classes: Vec::new(), words: Vec::new() };
     let mut statics = copier.save_fields(rules.shared)?;
     copier.copy_all()?;
-    let end_of_shared = (FIRST_PLACE + copier.places.bytes) as u32;
+    let end_of_shared = copier.places.next as u32;
     statics.extend(copier.save_fields(rules.fields)?);
     let roots = roots.iter().map(|root| copier.places.of(root.address()) as u32).collect();
     for &name in rules.classes {
-        let Some(class) = loaded(name).filter(|class| class.is_initialized()) else { continue };
-        let saved = |field: &FieldRef| field.is_static() && field.name() != ASSERTION_FLAG;
-        let save = |field: FieldRef| field.is_final().then(|| copier.save_static(field)).ok_or(Refusal::Mutable(field));
+        let is_fresh = |class: ClassRef| class.head.initializer.load(Relaxed) == thread.address();
+        let Some(class) = loaded(name).filter(|class| class.is_initialized() || is_fresh(class)) else { continue };
+        let is_constant = |field: FieldRef| field.is_final() && field.declaration().constant_value().is_some();
+        let saved = |field: &FieldRef| field.is_static() && field.name() != ASSERTION_FLAG && !is_constant(field);
+        let save = |field: FieldRef| {
+            (field.is_final() || is_fresh(class)).then(|| copier.save_static(field)).ok_or(Refusal::Mutable(field))
+        };
         let fields = class.fields.iter().filter(saved).map(save).collect::<Result<_, _>>()?;
         statics.push(Statics { class: name, replace_initializer: true, fields });
     }
     copier.copy_all()?;
 
-    let mut interned = copier.places.take(string::interned_addresses());
-    interned.sort_unstable();
     copier.check_holders(end_of_shared)?;
     let names: Vec<String> = copier.classes.iter().map(|(class, _)| class.name().to_string()).collect();
     let sizes = copier.classes.iter().map(|(class, _)| class.head.shape.instance_size);
     let classes = names.iter().map(String::as_str).zip(sizes).collect();
-    output.extend(crate::cache::encode(&Contents { classes, interned, roots, statics }));
+    output.extend(crate::cache::encode(&Contents { classes, interned: copier.interned, roots, statics }));
     output.extend(copier.words.iter().flat_map(|word| word.to_ne_bytes()));
     Ok(())
 }
@@ -69,28 +73,22 @@ fn field(class: &str, name: &str) -> Result<FieldRef, Refusal> {
 }
 
 /// Gives each object its place when it is first reached.
-#[derive(Default)]
 struct Places {
     by_address: FxHashMap<usize, u32>,
     /// The addresses of those not yet copied, in the order of their places.
     waiting: VecDeque<usize>,
-    bytes: usize,
+    next: usize,
 }
 
 impl Places {
     fn of(&mut self, address: usize) -> usize {
         *self.by_address.entry(address).or_insert_with(|| {
-            let place = FIRST_PLACE + self.bytes;
+            let place = self.next;
             self.waiting.push_back(address);
             // SAFETY: only the addresses of live objects come here.
-            self.bytes += unsafe { tubruk_heap::object_size(address) };
+            self.next += unsafe { tubruk_heap::object_size(address) };
             place as u32
         }) as usize
-    }
-
-    /// Forgets those of the objects that were reached, and gives their places.
-    fn take(&mut self, addresses: Vec<usize>) -> Vec<u32> {
-        addresses.iter().filter_map(|address| self.by_address.remove(address)).collect()
     }
 }
 
@@ -98,6 +96,7 @@ struct Copier<'a> {
     thread: &'a Thread,
     rules: &'a Rules<'a>,
     places: Places,
+    interned: Vec<u32>,
     /// Each with the bytes of an instance that are saved as zeros.
     classes: Vec<(ClassRef, Vec<std::ops::Range<usize>>)>,
     words: Vec<u64>,
@@ -128,12 +127,16 @@ impl Copier<'_> {
                 None => *indexes.entry(object.class()).or_insert(self.admit(object.class())?),
             };
             self.copy(object, index);
+            if object.class() == known::STRING.loaded() && string::is_interned(self.thread, object) {
+                self.interned.push(self.places.of(address) as u32);
+            }
         }
         Ok(())
     }
 
     fn copy(&mut self, object: Handle, class_index: usize) {
-        let (start, hash) = (self.words.len(), monitor::existing_hash(self.thread, object));
+        let start = self.words.len();
+        let hash = if self.rules.keeps_hashes { monitor::existing_hash(self.thread, object) } else { 0 };
         // SAFETY: the copy has the object's size, and keeps its class word until its references have been found.
         unsafe {
             let length = tubruk_heap::object_size(object.address()) / size_of::<u64>();
@@ -175,8 +178,10 @@ impl Copier<'_> {
             named.chain(rules.classes).chain(rules.holders).any(|&name| class.name() == name)
         };
         let holds_saved = |field: FieldRef| {
-            let object = field.get(self.thread, field.holder().mirror()).reference();
-            object.and_then(|object| self.places.by_address.get(&object.address())).is_some_and(|&it| it >= end_of_shared)
+            // SAFETY: the mirror has this reference field.
+            let address = unsafe { tubruk_heap::load_reference(field.holder().mirror().address() + field.offset as usize) };
+            let place = self.places.by_address.get(&address);
+            place.is_some_and(|place| *place >= end_of_shared && self.interned.binary_search(place).is_err())
         };
         let fields = Loader::boot().domain.classes().into_iter().flat_map(|class| class.fields);
         let mut references = fields.filter(|field| field.is_static() && field.kind == Kind::Reference);

@@ -2,9 +2,11 @@
 //!
 //! An archive is a graph of objects, laid out as in the heap, with the static fields that lead into it. It suits one
 //! JDK, VM build and reference width. In its objects a class word is an index into a table of names, and a reference is
-//! a *place*: an offset from [`FIRST_PLACE`]. What may go into one is for the caller to audit, in [`Rules`].
+//! a *place*: its object's offset. The first places stand for *borrowed* objects, which each run supplies. What may go
+//! into an archive is for the caller to audit, in [`Rules`].
 
 mod capture;
+pub mod constants;
 mod restore;
 pub mod statics;
 
@@ -14,17 +16,23 @@ use tubruk_abi::object::ALIGNMENT;
 pub use capture::{Refusal, capture};
 pub use restore::{Restored, restore};
 
-/// The place of the first object, as zero is null.
-const FIRST_PLACE: usize = ALIGNMENT;
+/// The place of the borrowed object with this index, or with their number that of the first object. Zero is null.
+const fn place_after(borrowed: usize) -> usize {
+    (borrowed + 1) * ALIGNMENT
+}
 
 /// What to save. Classes are those of the boot loader, by their internal names.
+#[derive(Default)]
 pub struct Rules<'a> {
+    /// Whether objects keep their identity hashes.
+    pub keeps_hashes: bool,
     /// Static fields that their class's initialiser asks for, and uses if they are set.
     pub fields: &'a [(&'a str, &'a str)],
     /// As `fields`, for objects that the class library hands out to all, so that any static may hold them.
     pub shared: &'a [(&'a str, &'a str)],
-    /// Classes whose initialisers do nothing but set their own final statics to the same values in every run. The
-    /// statics are saved, and the initialisers no longer run. A class that is not initialised is passed over.
+    /// Classes whose initialisers do nothing but set their own statics to the same values in every run. The
+    /// statics are saved, and the initialisers no longer run. A class that is not initialised is passed over, and the
+    /// statics must be final unless the initialiser has only just run.
     pub classes: &'a [&'a str],
     /// The classes whose instances may be saved, besides those above. An array counts as its innermost element.
     pub instances: &'a [&'a str],

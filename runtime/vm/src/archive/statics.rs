@@ -32,7 +32,7 @@ pub fn supply(thread: &Thread, class: ClassRef) {
 }
 
 /// Tells whether the class's statics were set without its initialiser.
-pub(crate) fn replace_initializer(thread: &Thread, class: ClassRef) -> bool {
+pub(super) fn replace_initializer(thread: &Thread, class: ClassRef) -> bool {
     let is_filled = fill(thread, class, true);
     if is_filled && let Some(flag) = class.fields.iter().find(|field| field.name() == ASSERTION_FLAG) {
         // A nested class asks about its top-level class.

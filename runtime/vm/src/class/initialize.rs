@@ -140,10 +140,8 @@ impl Class {
     }
 
     fn run_initializer(&'static self, thread: &mut Thread) -> Result<()> {
-        if crate::archive::statics::replace_initializer(thread, self) {
-            return Ok(());
-        }
-        self.initializer().map_or(Ok(()), |method| method.invoke(thread, &[]).map(drop))
+        let Some(method) = self.initializer() else { return Ok(()) };
+        crate::archive::constants::initialize(thread, self, |thread| method.invoke(thread, &[]).map(drop))
     }
 
     fn fail_again(&self, thread: &mut Thread) -> Result<()> {

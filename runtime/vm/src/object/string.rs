@@ -163,9 +163,9 @@ pub(crate) unsafe fn intern_all(thread: &mut Thread, strings: impl ExactSizeIter
     strings.filter_map(twin).collect()
 }
 
-/// Where the interned strings are until the next collection.
-pub(crate) fn interned_addresses() -> Vec<usize> {
-    POOL.lock().iter().map(|entry| entry.1).collect()
+pub(crate) fn is_interned(thread: &Thread, string: Handle) -> bool {
+    let entry = (Contents::of(thread, string).hash(), string.address());
+    POOL.lock().find(entry.0, |&other| other == entry).is_some()
 }
 
 pub fn intern_mutf8(thread: &mut Thread, text: &Mutf8) -> Result<Handle> {
