@@ -47,7 +47,6 @@ mod worklist;
 pub use barrier::{copy_references, dirty_cards, load_reference, store_reference};
 pub use config::{Collector, HeapConfig, HeapError, MAX_HEAP_SIZE, MAX_WIDE_HEAP_SIZE};
 pub use heap::Heap;
-pub use mapping::populate;
 pub use object::{map_references, object_size};
 pub use report::{
     Cause, ConcurrentEvent, ConcurrentPhase, Exhaustion, Pause, PauseKind, PoolUsage, Report, Request, Total, Totals,

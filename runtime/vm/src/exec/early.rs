@@ -17,6 +17,7 @@ pub(crate) fn prepare_early(thread: &mut Thread, method: MethodRef, operations: 
     if !method.has_code() || state.code.get().is_some() {
         return;
     }
+    prepare::kernel(method);
     for operation in state.code.get_or_init(|| prepare::translate(method)).unresolved_among(operations) {
         let Some(instruction) = operation.instruction() else { continue };
         let link = |thread: &mut Thread| {

@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use parking_lot::Mutex;
-use tubruk_abi::memory::{MAX_PAGE_SIZE, METADATA};
+use tubruk_abi::memory::METADATA;
 
 const ALIGNMENT: usize = 8;
 const FIRST_CHUNK: usize = 512;
@@ -41,10 +41,6 @@ impl Arena {
             let regular = self.chunks.last().map_or(FIRST_CHUNK, |last| last.len() * 2).min(LARGEST_REGULAR_CHUNK);
             self.unused = take_chunk(size.next_power_of_two().max(regular));
             self.chunks.push(self.unused.clone());
-            if regular == LARGEST_REGULAR_CHUNK {
-                // An arena this busy will fill the chunk, and one call is cheaper than a fault for each page.
-                tubruk_heap::populate(self.unused.start & !(MAX_PAGE_SIZE - 1)..self.unused.end);
-            }
         }
         self.unused.start += size;
         self.unused.start - size

@@ -1,6 +1,6 @@
 //! Notes what the program does, and saves it as the next run's plan if the present one has served badly.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
@@ -24,7 +24,6 @@ pub(crate) enum Event {
 
 struct Journal {
     events: Vec<Event>,
-    methods: usize,
     plan: Saved,
 }
 
@@ -39,7 +38,9 @@ enum Saved {
 }
 
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
-static JOURNAL: Mutex<Journal> = Mutex::new(Journal { events: Vec::new(), methods: 0, plan: Saved::Nothing });
+/// Changed only with the journal locked.
+static METHODS: AtomicUsize = AtomicUsize::new(0);
+static JOURNAL: Mutex<Journal> = Mutex::new(Journal { events: Vec::new(), plan: Saved::Nothing });
 
 pub(super) fn open(cache: &'static Cache, has_plan: bool) {
     if cache.program().is_writable() {
@@ -59,9 +60,14 @@ pub(crate) fn note(event: Event) {
     };
     if is_wanted {
         let mut journal = JOURNAL.lock();
-        journal.methods += usize::from(matches!(event, Event::Prepared(_)));
+        METHODS.store(methods() + usize::from(matches!(event, Event::Prepared(_))), Relaxed);
         journal.events.push(event);
     }
+}
+
+/// How many methods the program has run.
+pub(super) fn methods() -> usize {
+    METHODS.load(Relaxed)
 }
 
 pub(super) fn expect(methods: usize) {
@@ -77,16 +83,16 @@ pub(super) fn note_replay_finished() {
 
 impl Journal {
     fn beats_plan(&self, is_exit: bool) -> bool {
-        let is_much = |part: usize, percent: usize| part * 100 > self.methods * percent;
+        let is_much = |part: usize, percent: usize| part * 100 > methods() * percent;
         let is_missing = |event: &&Event| matches!(event, Event::Prepared(method) if !exec::is_planned(method));
         match self.plan {
             Saved::Nothing => true,
             Saved::Unread => false,
-            Saved::ByThisRun(planned) => is_much(self.methods - planned, MISSING_PERCENT),
-            Saved::Replaying(planned) | Saved::Replayed(planned) if planned > self.methods && !is_exit => false,
-            Saved::Replaying(planned) => is_much(planned.abs_diff(self.methods), UNUSED_PERCENT),
+            Saved::ByThisRun(planned) => is_much(methods() - planned, MISSING_PERCENT),
+            Saved::Replaying(planned) | Saved::Replayed(planned) if planned > methods() && !is_exit => false,
+            Saved::Replaying(planned) => is_much(planned.abs_diff(methods()), UNUSED_PERCENT),
             Saved::Replayed(planned) => {
-                is_much(planned.saturating_sub(self.methods), UNUSED_PERCENT)
+                is_much(planned.saturating_sub(methods()), UNUSED_PERCENT)
                     || is_much(self.events.iter().filter(is_missing).count(), MISSING_PERCENT)
             }
         }
@@ -96,7 +102,7 @@ impl Journal {
 fn save(cache: &Cache, is_exit: bool) {
     let mut journal = JOURNAL.lock();
     if journal.beats_plan(is_exit) && super::BOOTED.get().is_some() {
-        let (events, methods) = (journal.events.clone(), journal.methods);
+        let (events, methods) = (journal.events.clone(), methods());
         journal.plan = Saved::ByThisRun(methods);
         drop(journal);
         cache.program().put(Kind::Plan, KEY, Plan::encode(&events));

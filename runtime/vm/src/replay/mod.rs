@@ -23,10 +23,17 @@ use plan::{Plan, Step};
 /// A program has one plan.
 const KEY: Digest = Digest([0; 16]);
 
+/// With the program fewer than so many methods behind it, the replay leaps further ahead. Side by side, the two would do
+/// the same work and wait for each other's locks.
+const LEAST_LEAD: usize = 16;
+const LEAP: usize = 128;
+const OVERTAKEN: usize = usize::MAX / 2;
+
 /// Held during each step, and waited for only by a blocking thread.
 static STEP: Mutex<()> = Mutex::new(());
 static IS_STOPPED: AtomicBool = AtomicBool::new(false);
-static BOOTED: OnceLock<()> = OnceLock::new();
+/// How many methods the start-up ran.
+static BOOTED: OnceLock<usize> = OnceLock::new();
 
 /// Starts the journal and the replay, once the VM can [work ahead](Thread::ahead).
 pub fn start(thread: &mut Thread) {
@@ -44,7 +51,7 @@ pub fn start(thread: &mut Thread) {
 /// The modules and the loaders are in place.
 pub fn booted() {
     note(Event::Booted);
-    BOOTED.get_or_init(|| ());
+    BOOTED.get_or_init(journal::methods);
 }
 
 /// Returns when the replay has taken its last step.
@@ -65,10 +72,10 @@ fn follow(thread: &mut Thread, record: Record) {
     }
     thread.is_replaying.set(true);
     let mut replay = Replay { classes: vec![None; plan.classes.len()], plan: &plan };
-    // What the start-up did is of no use once it is over.
-    plan.boot.iter().take_while(|_| BOOTED.get().is_none()).for_each(|step| replay.take(thread, step));
-    thread.blocking(|| BOOTED.wait());
-    plan.program.iter().take_while(|_| !IS_STOPPED.load(Relaxed)).for_each(|step| replay.take(thread, step));
+    let mut passed = replay.lead(thread, &plan.boot, || BOOTED.get().map_or(journal::methods(), |_| OVERTAKEN));
+    passed.extend(replay.lead(thread, &plan.program, || BOOTED.get().map_or(0, |boot| journal::methods() - boot)));
+    // The program has taken most of these itself, but its order may differ from the plan's.
+    passed.into_iter().for_each(|step| replay.take(thread, step));
     thread.is_replaying.set(false);
     journal::note_replay_finished();
     if let Some(cache) = &vm().cache {
@@ -84,8 +91,24 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
+    /// Takes steps ahead of the program, and gives those that it leapt over. `reached` counts the program's methods.
+    fn lead<'a>(&mut self, thread: &mut Thread, steps: &'a [Step], reached: impl Fn() -> usize) -> Vec<&'a Step<'a>> {
+        let (mut passed, mut methods, mut landing) = (Vec::new(), 0, 0);
+        for step in steps {
+            if methods >= landing && reached() != 0 && methods < reached() + LEAST_LEAD {
+                landing = reached() + LEAP;
+            }
+            if methods < landing { passed.push(step) } else { self.take(thread, step) }
+            methods += usize::from(matches!(step, Step::Run { .. }));
+        }
+        passed
+    }
+
     fn take(&mut self, thread: &mut Thread, step: &Step) {
         thread.poll();
+        if BOOTED.get().is_none() && !self.plan.is_of_boot_loader(step) {
+            thread.blocking(|| BOOTED.wait());
+        }
         let _step = STEP.try_lock().unwrap_or_else(|| thread.blocking(|| STEP.lock()));
         if !IS_STOPPED.load(Relaxed) {
             thread.scope(|thread| thread.ahead(|thread| self.try_step(thread, step)));
@@ -93,8 +116,7 @@ impl Replay<'_> {
     }
 
     fn try_step(&mut self, thread: &mut Thread, step: &Step) -> Result<()> {
-        let (Step::Load(number) | Step::Link(number) | Step::Run { class: number, .. }) = *step;
-        let Some(class) = self.class(thread, number as usize)? else { return Ok(()) };
+        let Some(class) = self.class(thread, step.class())? else { return Ok(()) };
         if !matches!(step, Step::Load(_)) {
             class.link(thread)?;
         }

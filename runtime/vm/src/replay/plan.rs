@@ -54,7 +54,18 @@ impl LoaderName {
     }
 }
 
+impl Step<'_> {
+    pub fn class(&self) -> usize {
+        let (Step::Load(class) | Step::Link(class) | Step::Run { class, .. }) = *self;
+        class as usize
+    }
+}
+
 impl Plan<'_> {
+    pub fn is_of_boot_loader(&self, step: &Step) -> bool {
+        matches!(self.classes.get(step.class()), Some((LoaderName::Boot, _)))
+    }
+
     pub fn method_count(&self) -> usize {
         self.boot.iter().chain(&self.program).filter(|step| matches!(step, Step::Run { .. })).count()
     }
