@@ -38,6 +38,8 @@ pub struct Root {
     contents: Contents,
     stamp: Option<Stamp>,
     is_confirmed: OnceLock<bool>,
+    /// This root, or one before it, is a folder.
+    pub is_behind_folder: bool,
 }
 
 enum Contents {
@@ -117,7 +119,14 @@ impl Search {
             Err(error) if error.kind() == ErrorKind::NotFound => Contents::Missing,
             _ => return None,
         };
-        let root = Root { path, contents, stamp: file.ok().as_ref().map(stamp), is_confirmed: OnceLock::new() };
+        let is_behind_folder = is_folder || self.opened.last().is_some_and(|root| root.is_behind_folder);
+        let root = Root {
+            path,
+            contents,
+            is_behind_folder,
+            stamp: file.ok().as_ref().map(stamp),
+            is_confirmed: OnceLock::new(),
+        };
         self.opened.push(Box::leak(Box::new(root)));
         Some(())
     }

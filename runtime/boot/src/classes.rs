@@ -2,7 +2,6 @@
 //!
 //! Class and package names are in internal form, as in `java/lang/String`.
 
-use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -33,11 +32,11 @@ impl BootClasses {
     }
 
     /// A class of one of the JDK's modules, taken from a patch of that module where one has it.
-    pub fn find_in_module(&self, module: &str, class_name: &[u8]) -> Option<Cow<'static, [u8]>> {
+    pub fn find_in_module(&self, module: &str, class_name: &[u8]) -> Option<Vec<u8>> {
         let patch = self.patches.iter().find(|(patched, _)| patched == module);
         match patch.and_then(|(_, entries)| search(entries, class_name)) {
-            Some((bytes, _)) => Some(Cow::Owned(bytes)),
-            None => self.image.find(module, class_name, CLASS_SUFFIX),
+            Some((bytes, _)) => Some(bytes),
+            None => self.image.read(module, class_name, CLASS_SUFFIX),
         }
     }
 

@@ -4,6 +4,8 @@
 //! resources. A location is a list of attributes that give a resource's name, offset and size.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::sync::OnceLock;
 
 use crate::libjimage::Decompressor;
@@ -26,6 +28,7 @@ const SIZE: usize = 7;
 
 pub(crate) struct Image {
     jdk: Jdk,
+    file: File,
     pub(crate) bytes: &'static [u8],
     redirects: &'static [[u8; 4]],
     offsets: &'static [[u8; 4]],
@@ -36,14 +39,15 @@ pub(crate) struct Image {
 }
 
 impl Image {
-    /// The mapping lasts as long as the process, since boot classes point into it.
+    /// The mapping lasts as long as the process, since the class library reads it too.
     pub(crate) fn open(jdk: &Jdk) -> Result<Self, BootError> {
         let path = jdk.image();
         let data = Box::leak(Box::new(map_file(&path)?));
-        Self::parse(jdk, data).ok_or(BootError::Malformed { path, format: "module image" })
+        let file = File::open(&path).map_err(|cause| BootError::Unreadable { path: path.clone(), cause })?;
+        Self::parse(jdk, file, data).ok_or(BootError::Malformed { path, format: "module image" })
     }
 
-    fn parse(jdk: &Jdk, data: &'static [u8]) -> Option<Self> {
+    fn parse(jdk: &Jdk, file: File, data: &'static [u8]) -> Option<Self> {
         let header = |field: usize| word_at(data, field * 4);
         if (header(0)?, header(1)?) != (MAGIC, VERSION) || header(4)? == 0 {
             return None;
@@ -51,6 +55,7 @@ impl Image {
         let mut rest = data.get(HEADER_SIZE..)?;
         Some(Self {
             jdk: jdk.clone(),
+            file,
             bytes: data,
             redirects: rest.split_off(..header(4)? * 4)?.as_chunks().0,
             offsets: rest.split_off(..header(4)? * 4)?.as_chunks().0,
@@ -69,6 +74,16 @@ impl Image {
         }
         let open = || Decompressor::open(&self.jdk).inspect_err(|error| eprintln!("Error: {error}")).ok();
         self.decompressor.get_or_init(open).as_ref()?.read(module, &[name, suffix].concat()).map(Cow::Owned)
+    }
+
+    /// As [`Image::find`], but reads a copy. A page fault would map many neighbours, which then count as memory.
+    pub(crate) fn read(&self, module: &str, name: &[u8], suffix: &[u8]) -> Option<Vec<u8>> {
+        let mapped = match self.find(module, name, suffix)? {
+            Cow::Borrowed(mapped) => mapped,
+            Cow::Owned(inflated) => return Some(inflated),
+        };
+        let (mut bytes, offset) = (vec![0; mapped.len()], mapped.as_ptr().addr() - self.bytes.as_ptr().addr());
+        Some(self.file.read_exact_at(&mut bytes, offset as u64).map_or_else(|_| mapped.to_vec(), |()| bytes))
     }
 
     pub(crate) fn module_of_package(&self, package: &[u8]) -> Option<&'static str> {

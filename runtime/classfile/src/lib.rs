@@ -33,6 +33,6 @@ pub use flow::{BitSet, Block, Blocks, Liveness, ReferenceMap, References, self_e
 pub use member::{Field, Method, Parameter};
 pub use null_pointer::null_pointer_message;
 pub use parse::ParseOptions;
-pub use pool::{Constant, HandleKind, MemberRef};
+pub use pool::{Constant, HandleKind, MemberRef, TextPlace};
 pub use tubruk_mutf8::{Mutf8, Utf16};
 pub use verify::{Hierarchy, VerifyFailure, verify};

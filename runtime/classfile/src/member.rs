@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::attribute::{Attribute, Attributes, declaration_attributes};
 use crate::reader::{indices, optional, tail, u16_at};
-use crate::{ClassFile, Code, Kind, MethodDescriptor, Mutf8, access};
+use crate::{ClassFile, Code, Kind, MethodDescriptor, Mutf8, TextPlace, access};
 
 macro_rules! member {
     ($name:ident) => {
@@ -35,6 +35,12 @@ macro_rules! member {
             #[inline]
             pub fn descriptor(&self) -> &'a Mutf8 {
                 self.class.utf8(self.word(2))
+            }
+
+            /// Of the name and the descriptor.
+            #[inline]
+            pub fn text_places(&self) -> [TextPlace; 2] {
+                [self.class.text_place(self.word(1)), self.class.text_place(self.word(2))]
             }
 
             #[inline]

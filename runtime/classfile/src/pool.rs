@@ -71,6 +71,10 @@ pub struct MemberRef<'a> {
     pub is_interface: bool,
 }
 
+/// The position of a text constant in its class file.
+#[derive(Clone, Copy, Debug)]
+pub struct TextPlace(u32);
+
 /// A method handle's reference kind, numbered as in the class file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
@@ -168,6 +172,19 @@ impl ClassFile {
             (tag::UTF8, data) => &data[2..2 + usize::from(u16_at(data, 0))],
             _ => &[],
         })
+    }
+
+    /// Where a text constant is, for [`ClassFile::text_at`].
+    #[inline]
+    pub(crate) fn text_place(&self, index: u16) -> TextPlace {
+        TextPlace(if self.tag(index) == tag::UTF8 { self.constants[usize::from(index)] + 1 } else { u32::MAX })
+    }
+
+    /// As [`ClassFile::utf8`], without reading any table.
+    #[inline]
+    pub fn text_at(&self, place: TextPlace) -> &Mutf8 {
+        let data = tail(&self.bytes, place.0 as usize);
+        Mutf8::new(data.get(2..2 + usize::from(u16_at(data, 0))).unwrap_or_default())
     }
 
     /// The name in a class constant: an internal name, or an array's descriptor.

@@ -31,12 +31,12 @@ const PROGRAM_HASH_SEED: NonZeroU32 = NonZeroU32::new(0x2545_f491).unwrap();
 /// Returns false if the module system could not start. It has then said why.
 pub fn boot(thread: &mut Thread) -> Result<bool> {
     loader::load_first_classes(thread)?;
+    replay::start(thread);
     let missing_image = image::restore(thread)?;
     jni::start(thread)?;
     set_unsafe_constants(thread)?;
     initialize(thread, &[&known::STRING, &SYSTEM, &known::CLASS])?;
     errors::prepare(thread)?;
-    replay::start(thread);
 
     let system_group = THREAD_GROUP.construct(thread, "()V", &[])?;
     let name = string::new(thread, "main")?;

@@ -212,7 +212,7 @@ mod tests {
         let parse = |name: &str| {
             let module = boot.module_of_package(name.rsplit_once('/').unwrap().0.as_bytes()).unwrap();
             let bytes = boot.find_in_module(module, name.as_bytes()).expect(name);
-            ClassFile::parse(bytes, ParseOptions { trusted: true, enable_preview: true }).unwrap()
+            ClassFile::parse(bytes.into(), ParseOptions { trusted: true, enable_preview: true }).unwrap()
         };
         for (class, rows) in CLASSES {
             let file = parse(class);

@@ -23,7 +23,7 @@ pub fn jdk_class(name: &Mutf8) -> Option<&'static ClassFile> {
     PARSED.with_borrow_mut(|parsed| {
         if !parsed.contains_key(name) {
             let bytes = BOOT.find_in_module(BOOT.module_of_package(name.package().as_bytes())?, name.as_bytes())?;
-            let class = ClassFile::parse(bytes, ParseOptions { trusted: true, enable_preview: true }).unwrap();
+            let class = ClassFile::parse(bytes.into(), ParseOptions { trusted: true, enable_preview: true }).unwrap();
             parsed.insert(name.into(), Box::leak(Box::new(class)));
         }
         Some(parsed[name])

@@ -1,7 +1,7 @@
 //! Method selection, and the virtual and interface tables that store its results.
 
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use hashbrown::HashTable;
 use smallvec::SmallVec;
@@ -101,11 +101,42 @@ impl Class {
     }
 
     pub(super) fn fill_interface_tables(&'static self) {
+        let model = self.ancestry().skip(1).find(|class| class.is_instantiable());
+        let nearer = || self.ancestry().take_while(|&class| Some(class) != model);
+        let is_redeclared = |method: MethodRef| nearer().any(|class| class.may_declare(method));
         for interface in self.all_interfaces() {
-            let words: Vec<u32> = interface.interface_methods().map(|it| self.implementation_of(it).word()).collect();
+            let inherited = model.map_or(&[][..], |model| model.interface_slots(interface));
+            let select = |(index, method): (usize, MethodRef)| match inherited.get(index).map(method_at) {
+                // A class's method wins over whatever interfaces have been added since.
+                Some(same)
+                    if same.origin == Origin::Declared && !same.holder().is_interface() && !is_redeclared(method) =>
+                {
+                    same.word()
+                }
+                _ => self.implementation_of(method).word(),
+            };
+            let words: Vec<u32> = interface.interface_methods().enumerate().map(select).collect();
+            let is_same =
+                !inherited.is_empty() && inherited.iter().map(|slot| slot.load(Relaxed)).eq(words.iter().copied());
+            let table =
+                if is_same { inherited.as_ptr() as usize } else { self.domain.store_all(words).as_ptr() as usize };
             let entry = self.interface_entry(interface).expect("the class lists its interfaces");
-            entry.methods.store(self.domain.store_all(words).as_ptr() as usize as u32, Relaxed);
+            entry.methods.store(table as u32, Release);
         }
+    }
+
+    /// Empty unless the class has a filled table for the interface.
+    fn interface_slots(&self, interface: &Class) -> &[AtomicU32] {
+        let table = self.interface_entry(interface).map_or(0, |entry| entry.methods.load(Acquire)) as usize;
+        // SAFETY: a filled table has a slot for each of its interface's virtual methods.
+        let slots = || unsafe { std::slice::from_raw_parts(table as *const _, interface.interface_methods().count()) };
+        if table == 0 { &[] } else { slots() }
+    }
+
+    /// False only if this class declares no method with that signature. It reads no names.
+    fn may_declare(&self, method: &Method) -> bool {
+        let hash = method.table_hash();
+        self.method_indexes.find(hash, |&own| self.methods[usize::from(own)].table_hash() == hash).is_some()
     }
 
     fn implementation_of(&'static self, method: MethodRef) -> MethodRef {

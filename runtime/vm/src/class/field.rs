@@ -4,7 +4,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use tubruk_abi::Format;
 use tubruk_abi::object::reference::REFERENT;
-use tubruk_classfile::{self as classfile, Kind, Mutf8, access};
+use tubruk_classfile::{self as classfile, Kind, Mutf8, TextPlace, access};
 
 use super::Signature;
 use crate::{Class, ClassRef, Handle, Thread, Value};
@@ -15,6 +15,8 @@ pub type FieldRef = &'static Field;
 pub struct Field {
     holder: u32,
     hash: u32,
+    /// Of the name and the descriptor.
+    texts: [TextPlace; 2],
     /// From the start of an instance, or of the mirror for a static field.
     pub offset: u32,
     /// The position in the class file.
@@ -26,7 +28,8 @@ pub struct Field {
 impl Field {
     pub(super) fn new(holder: u32, declared: classfile::Field, offset: u32) -> Self {
         let hash = Signature::new(declared.name(), declared.descriptor()).hash;
-        Self { holder, hash, offset, index: declared.index(), flags: declared.flags(), kind: declared.kind() }
+        let texts = declared.text_places();
+        Self { holder, hash, texts, offset, index: declared.index(), flags: declared.flags(), kind: declared.kind() }
     }
 
     /// # Safety
@@ -53,11 +56,11 @@ impl Field {
     }
 
     pub fn name(&self) -> &'static Mutf8 {
-        self.declaration().name()
+        self.holder().file().text_at(self.texts[0])
     }
 
     pub fn descriptor(&self) -> &'static Mutf8 {
-        self.declaration().descriptor()
+        self.holder().file().text_at(self.texts[1])
     }
 
     #[inline]

@@ -56,7 +56,7 @@ impl Class {
 
     /// Asks the loader of a latent class for it. False if the name has come to mean another class.
     fn is_admitted(&'static self, thread: &mut Thread) -> Result<bool> {
-        Ok(!self.is_latent() || self.loader.load(thread, self.name())? == self)
+        Ok(self.admit_directly(thread) || self.loader.load(thread, self.name())? == self)
     }
 
     fn link_supertypes(&self, thread: &mut Thread) -> Result<()> {

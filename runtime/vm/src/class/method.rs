@@ -2,14 +2,14 @@
 
 use std::fmt;
 use std::hash::Hasher;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, AtomicUsize};
 
+use once_cell::race::OnceBox;
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 use tubruk_abi::MethodHead;
-use tubruk_classfile::{self as classfile, Body, Kind, MethodDescriptor, Mutf8, access};
+use tubruk_classfile::{self as classfile, Body, Kind, MethodDescriptor, Mutf8, TextPlace, access};
 
 use crate::{Class, ClassRef, Result, Thread, Value, compiled, exec, native};
 
@@ -104,6 +104,8 @@ pub(crate) enum Origin {
 pub struct Method {
     pub head: MethodHead,
     hash: u32,
+    /// Of the name and the descriptor.
+    texts: [TextPlace; 2],
     /// The position in the class file.
     pub index: u16,
     pub flags: u16,
@@ -115,7 +117,7 @@ pub struct Method {
     is_initializer: bool,
     /// The bits of its [`backtrace::Traits`](crate::backtrace::Traits), or zero before a stack walk has met it.
     pub(crate) trace_traits: AtomicU8,
-    state: OnceLock<Box<MethodState>>,
+    state: OnceBox<MethodState>,
 }
 
 /// What a method needs once it runs.
@@ -136,7 +138,10 @@ impl Method {
             b"fma" if declared.class().name() == "java/lang/Math" => Origin::Instruction,
             _ => Origin::Declared,
         };
-        Self { is_initializer, ..Self::from_parts(head, hash, declared.index(), declared.flags(), origin) }
+        Self {
+            is_initializer,
+            ..Self::from_parts(head, hash, declared.text_places(), declared.index(), declared.flags(), origin)
+        }
     }
 
     /// A method with this one's name and no code, which the VM makes for its own use.
@@ -144,8 +149,14 @@ impl Method {
         let entry =
             if let Origin::Linker(linker) = origin { exec::linker_entry(linker) } else { exec::initial_entry() };
         let flags = self.flags & !(access::ABSTRACT | access::SYNCHRONIZED) | access::NATIVE;
-        let derived =
-            Self::from_parts(Self::head(self.head.holder, argument_slots, entry), self.hash, self.index, flags, origin);
+        let derived = Self::from_parts(
+            Self::head(self.head.holder, argument_slots, entry),
+            self.hash,
+            self.texts,
+            self.index,
+            flags,
+            origin,
+        );
         derived.slot.store(self.slot(), Relaxed);
         derived
     }
@@ -155,10 +166,10 @@ impl Method {
         MethodHead { entry: AtomicUsize::new(entry), operations, frame_size, budget, holder, argument_slots }
     }
 
-    fn from_parts(head: MethodHead, hash: u32, index: u16, flags: u16, origin: Origin) -> Self {
+    fn from_parts(head: MethodHead, hash: u32, texts: [TextPlace; 2], index: u16, flags: u16, origin: Origin) -> Self {
         let (slot, annotations) = (AtomicU32::new(0), AtomicU8::new(0));
-        let (trace_traits, state) = (AtomicU8::new(0), OnceLock::new());
-        Self { head, hash, index, flags, slot, annotations, origin, is_initializer: false, trace_traits, state }
+        let (trace_traits, state) = (AtomicU8::new(0), OnceBox::new());
+        Self { head, hash, texts, index, flags, slot, annotations, origin, is_initializer: false, trace_traits, state }
     }
 
     /// # Safety
@@ -188,13 +199,13 @@ impl Method {
 
     #[inline]
     pub fn name(&self) -> &'static Mutf8 {
-        self.declaration().name()
+        self.holder().file().text_at(self.texts[0])
     }
 
     /// A linker has its declaration's descriptor, whatever its `argument_slots`.
     #[inline]
     pub fn descriptor(&self) -> &'static Mutf8 {
-        self.declaration().descriptor()
+        self.holder().file().text_at(self.texts[1])
     }
 
     pub fn signature(&self) -> Signature<'static> {
@@ -246,7 +257,7 @@ impl Method {
     /// `None` if the method has never been used.
     #[inline]
     pub fn existing_state(&self) -> Option<&MethodState> {
-        self.state.get().map(|state| &**state)
+        self.state.get()
     }
 
     /// Where a dispatch table holds this method or its override.

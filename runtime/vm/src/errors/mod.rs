@@ -8,7 +8,7 @@ mod stand_ins;
 use std::fmt::{Display, Write};
 
 pub use messages::{class_cast, kind_of, locate, locate_both, not_implemented};
-pub(crate) use preallocated::{HEAP_SPACE, are_prepared, last_resort};
+pub(crate) use preallocated::{HEAP_SPACE, are_prepared, last_resort, prepare_for_replay};
 pub use preallocated::{delayed_stack_overflow, out_of_memory, prepare, stack_overflow};
 pub(crate) use saved::SavedError;
 pub(crate) use stand_ins::provide_stand_in;

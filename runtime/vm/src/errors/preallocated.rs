@@ -6,13 +6,14 @@ use std::sync::OnceLock;
 use super::{OUT_OF_MEMORY, STACK_OVERFLOW};
 use crate::gc::Place;
 use crate::known::{self, KnownClass};
-use crate::object::string;
+use crate::object::{allocate, string};
 use crate::{Handle, Loader, Result, Thread, Thrown, backtrace, vm};
 
 pub(crate) const HEAP_SPACE: &str = "Java heap space";
 
 /// It has no stack trace, and its null `stackTrace` and `suppressedExceptions` make it immutable.
 static LAST_RESORT: OnceLock<Handle> = OnceLock::new();
+static EARLY_ERROR: OnceLock<Handle> = OnceLock::new();
 
 /// Initialises the error classes, while there is room to.
 pub fn prepare(thread: &mut Thread) -> Result<()> {
@@ -22,13 +23,20 @@ pub fn prepare(thread: &mut Thread) -> Result<()> {
     Ok(())
 }
 
+/// Lets the replay work ahead before any error class can be initialised. No Java code sees what it throws.
+pub(crate) fn prepare_for_replay(thread: &mut Thread) -> Result<()> {
+    let error = allocate::instance(thread, known::VIRTUAL_MACHINE_ERROR.loaded())?;
+    EARLY_ERROR.get_or_init(|| Loader::boot().domain.root(error));
+    Ok(())
+}
+
 pub(crate) fn are_prepared() -> bool {
     LAST_RESORT.get().is_some()
 }
 
 /// Throws an `OutOfMemoryError` that needs no memory.
 pub(crate) fn last_resort(thread: &mut Thread) -> Thrown {
-    let Some(&error) = LAST_RESORT.get() else { unreachable!("the callers have checked") };
+    let Some(&error) = LAST_RESORT.get().or(EARLY_ERROR.get()) else { unreachable!("the callers have checked") };
     thread.throw(error)
 }
 

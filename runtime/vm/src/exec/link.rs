@@ -51,7 +51,12 @@ unsafe extern "C" fn run_native(thread: &'static ThreadData, slots: *mut u64, fu
 }
 
 #[inline(always)]
-pub(super) fn link_instruction(thread: &mut Thread, method: MethodRef, position: u32, instruction: Instruction) -> Result<Link> {
+pub(super) fn link_instruction(
+    thread: &mut Thread,
+    method: MethodRef,
+    position: u32,
+    instruction: Instruction,
+) -> Result<Link> {
     let from = method.holder();
     Ok(match instruction {
         Instruction::GetField(index) | Instruction::PutField(index) => {

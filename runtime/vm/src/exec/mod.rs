@@ -60,9 +60,13 @@ pub(crate) fn tell_method_handle_offsets(thread: &crate::ThreadData) {
 /// Throws `StackOverflowError` if the runtime has recursed far past the thread's limit.
 #[inline]
 pub fn check_stack(thread: &mut Thread) -> Result<()> {
+    if has_stack(thread) { Ok(()) } else { Err(errors::stack_overflow(thread)) }
+}
+
+#[inline]
+pub(crate) fn has_stack(thread: &Thread) -> bool {
     let marker = 0u8;
-    let is_deep = (&raw const marker as usize) + RUNTIME_DEPTH < thread.head.stack_limit.get();
-    if is_deep { Err(errors::stack_overflow(thread)) } else { Ok(()) }
+    (&raw const marker as usize) + RUNTIME_DEPTH >= thread.head.stack_limit.get()
 }
 
 /// # Safety

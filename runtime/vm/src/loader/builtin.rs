@@ -13,7 +13,7 @@ use super::bytes::ClassBytes;
 use super::define::{self, Source};
 use super::module::{Module, package_of};
 use super::{Loader, latent};
-use crate::{ClassRef, Handle, Result, Thread, vm};
+use crate::{Class, ClassRef, Handle, Result, Thread, exec, vm};
 
 static CLASS_PATH: LazyLock<ClassPath> = LazyLock::new(|| {
     let options = &vm().options;
@@ -36,6 +36,15 @@ pub(super) struct Precedent {
     place: Place,
     location: Box<str>,
     protection_domain: Handle,
+    /// No folder is searched on the way, so a search that has led here once always will.
+    is_settled: bool,
+}
+
+impl Precedent {
+    fn source<'a>(&'a self, name: &'a Mutf8) -> Source<'a> {
+        let (location, protection_domain) = (Some(&*self.location), Some(self.protection_domain));
+        Source { name: Some(name), location, protection_domain, hidden: None }
+    }
 }
 
 fn file_name(name: &Mutf8) -> Vec<u8> {
@@ -52,7 +61,8 @@ impl Place {
         }
         // Other characters depend on the locale, or would lead out of a folder.
         let is_plain = |part: &[u8]| !part.is_empty() && part.iter().all(|&it| it.is_ascii_graphic() && it != b'.');
-        let is_searched = Some(loader) == Loader::application() && name.as_bytes().split(|&it| it == b'/').all(is_plain);
+        let is_searched =
+            Some(loader) == Loader::application() && name.as_bytes().split(|&it| it == b'/').all(is_plain);
         is_searched.then(|| CLASS_PATH.find(&file_name(name)).map(Self::Path))?
     }
 
@@ -75,8 +85,8 @@ impl Place {
     }
 
     /// A folder's files may be rewritten at any time.
-    fn is_fixed(self) -> bool {
-        !matches!(self, Self::Path(root) if root.is_folder())
+    fn is_folder(self) -> bool {
+        matches!(self, Self::Path(root) if root.is_folder())
     }
 
     /// The loader has defined `class` from here.
@@ -86,7 +96,13 @@ impl Place {
             && !matches!(self, Self::Path(root) if root.is_signed() || !CLASS_PATH.confirm(root))
         {
             let protection_domain = class.domain.root(domain);
-            class.package.precedent.get_or_init(|| Precedent { place: self, location: location.into(), protection_domain });
+            let is_settled = !matches!(self, Self::Path(root) if root.is_behind_folder);
+            class.package.precedent.get_or_init(|| Precedent {
+                place: self,
+                location: location.into(),
+                protection_domain,
+                is_settled,
+            });
         }
     }
 }
@@ -125,18 +141,39 @@ impl Loader {
         if thread.is_replaying.get() {
             return latent::prepare(thread, self, name);
         }
-        let precedent = self.find_package(package_of(name)).and_then(|package| package.precedent.get());
-        let Some(&Precedent { place, ref location, protection_domain }) = precedent else { return Ok(None) };
-        if Place::of(self, name) != Some(place) {
-            return Ok(None);
+        let latent = latent::find(self, name).map(|latent| latent.class);
+        if let Some(latent) = latent.filter(|latent| latent.admit_directly(thread)) {
+            return Ok(Some(latent));
         }
-        let protection_domain = Some(protection_domain);
-        let source = Source { name: Some(name), location: Some(location), protection_domain, hidden: None };
+        let precedent = self.find_package(package_of(name)).and_then(|package| package.precedent.get());
+        let Some(precedent) = precedent.filter(|it| Place::of(self, name) == Some(it.place)) else { return Ok(None) };
+        let (place, source) = (precedent.place, precedent.source(name));
         match latent::find(self, name) {
-            Some(latent) if latent.place == place && place.is_fixed() => define::admit(thread, latent.class, source).map(Some),
+            Some(latent) if latent.place == place && !place.is_folder() => {
+                define::admit(thread, latent.class, source).map(Some)
+            }
             // Only what the last run has loaded may be loaded before the program asks.
             _ if thread.is_ahead.get() => Ok(None),
             _ => place.read(name).map(|bytes| define::define_or_share(thread, self, bytes, source, true)).transpose(),
         }
+    }
+}
+
+impl Class {
+    /// Makes a latent class and its supertypes ordinary, if that needs no search and cannot fail.
+    pub(crate) fn admit_directly(&'static self, thread: &mut Thread) -> bool {
+        if !self.is_latent() {
+            return true;
+        }
+        let Some(precedent) = self.package.precedent.get().filter(|it| it.is_settled) else { return false };
+        let mut parents = [Some(Loader::boot()), Loader::platform()].into_iter().flatten();
+        let is_own = latent::find(self.loader, self.name())
+            .is_some_and(|it| it.class == self && it.place == precedent.place)
+            && parents.all(|parent| parent.find_loaded(self.name()).is_none());
+        let mut supertypes = self.interfaces.iter().copied().chain(self.superclass);
+        is_own
+            && exec::has_stack(thread)
+            && supertypes.all(|supertype| supertype.admit_directly(thread))
+            && define::try_admit(thread, self, precedent.source(self.name()))
     }
 }

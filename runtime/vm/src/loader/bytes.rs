@@ -31,9 +31,9 @@ impl From<Vec<u8>> for ClassBytes {
 
 impl ClassBytes {
     /// A class of the JDK's image. No cache serves two JDKs, so its name says what it holds.
-    pub fn of_image(name: &Mutf8, bytes: Cow<'static, [u8]>) -> Self {
+    pub fn of_image(name: &Mutf8, bytes: Vec<u8>) -> Self {
         let content = vm().cache.as_ref().map(|_| Digest::of(name.as_bytes()));
-        Self { bytes, facts: Facts { content, is_well_formed: true, unsaved: None } }
+        Self { bytes: bytes.into(), facts: Facts { content, is_well_formed: true, unsaved: None } }
     }
 
     /// The cache knows a jar's entry by its compressed bytes, whichever jar it is in.
@@ -46,9 +46,14 @@ impl ClassBytes {
             let (content, bytes) = record.bytes.split_first_chunk().filter(|(_, bytes)| bytes.len() == size)?;
             cache.note(Kind::ClassFile, Outcome::Used, || name.dotted().to_string());
             let unsaved = (record.source == Source::Borrowed).then_some(key);
-            Some(Self { bytes: bytes.into(), facts: Facts { content: Some(Digest(*content)), is_well_formed: true, unsaved } })
+            Some(Self {
+                bytes: bytes.into(),
+                facts: Facts { content: Some(Digest(*content)), is_well_formed: true, unsaved },
+            })
         });
-        saved.or_else(|| Some(Self { bytes: packed.unpack()?.into(), facts: Facts { unsaved: Some(key), ..Facts::default() } }))
+        saved.or_else(|| {
+            Some(Self { bytes: packed.unpack()?.into(), facts: Facts { unsaved: Some(key), ..Facts::default() } })
+        })
     }
 }
 

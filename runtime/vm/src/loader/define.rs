@@ -11,9 +11,9 @@ use super::load::HAS_MIRRORS;
 use super::module::package_of;
 use super::{Domain, Loader, constraints, metaspace, verify};
 use crate::cache::Digest;
-use crate::replay::{self, Event};
 use crate::class::build::{self, Definition, Owner};
 use crate::class::mirror;
+use crate::replay::{self, Event};
 use crate::resolve::access;
 use crate::{ClassRef, Handle, Result, Thread, errors, exec, known, log, vm};
 
@@ -78,6 +78,16 @@ pub(super) fn admit(thread: &mut Thread, latent: ClassRef, source: Source) -> Re
     publish(thread, latent, source, true)
 }
 
+/// As [`admit`], for a class whose supertypes are not latent. False unless all is straightforward.
+pub(super) fn try_admit(thread: &Thread, latent: ClassRef, source: Source) -> bool {
+    known::CLASS_PROTECTION_DOMAIN.set(latent.mirror(), source.protection_domain);
+    let is_published = matches!(latent::publish(latent.loader, latent), Published::Now);
+    if is_published {
+        announce(thread, latent, source);
+    }
+    is_published
+}
+
 fn publish(thread: &mut Thread, class: ClassRef, source: Source, may_share: bool) -> Result<ClassRef> {
     let loader = class.loader;
     let is_twin = |other: ClassRef| other.loader == loader && other.file().bytes() == class.file().bytes();
@@ -89,7 +99,12 @@ fn publish(thread: &mut Thread, class: ClassRef, source: Source, may_share: bool
         Published::Rival(latent) if may_share && is_twin(latent) => return admit(thread, latent, source),
         Published::Rival(_) => return latent::give_up(thread).and_then(|()| publish(thread, class, source, may_share)),
     }
-    if loader.is_boot() {
+    announce(thread, class, source);
+    Ok(class)
+}
+
+fn announce(thread: &Thread, class: ClassRef, source: Source) {
+    if class.loader.is_boot() {
         class.locate_kernel_fields();
     }
     metaspace::LOADED_CLASSES.fetch_add(1, Relaxed);
@@ -99,7 +114,6 @@ fn publish(thread: &mut Thread, class: ClassRef, source: Source, may_share: bool
     if !thread.is_replaying.get() {
         replay::note(Event::Defined(class));
     }
-    Ok(class)
 }
 
 /// Makes a class that no dictionary lists yet.
@@ -135,7 +149,12 @@ pub(super) fn derive(
 }
 
 /// Also gives the class's content, if that has become known.
-fn parse(thread: &mut Thread, loader: &Loader, bytes: ClassBytes, source: Source) -> Result<(ClassFile, Option<Digest>)> {
+fn parse(
+    thread: &mut Thread,
+    loader: &Loader,
+    bytes: ClassBytes,
+    source: Source,
+) -> Result<(ClassFile, Option<Digest>)> {
     let (ClassBytes { bytes, mut facts }, is_checked) = (bytes, verify::is_wanted(loader));
     if let Some(cache) = vm().cache.as_ref().filter(|_| is_checked && !facts.is_well_formed) {
         facts.is_well_formed = verify::has_proof(cache, *facts.content.insert(Digest::of(&bytes)));

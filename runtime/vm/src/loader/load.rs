@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tubruk_classfile::{FieldType, Kind, Mutf8};
 
 use super::bytes::ClassBytes;
-use super::latent::{self, Published};
 use super::define::{self, Source};
+use super::latent::{self, Published};
 use super::module::{self, package_of};
 use super::{Loader, constraints};
 use crate::class::mirror;
@@ -122,16 +122,18 @@ fn load_boot_class(thread: &mut Thread, name: &Mutf8) -> Result<Option<ClassRef>
     let in_module = |module: &str| {
         let bytes = classes.find_in_module(module, name.as_bytes())?;
         let is_patched = vm().options.patch_modules.iter().any(|patch| patch.module == module);
-        let bytes = if is_patched { bytes.into_owned().into() } else { ClassBytes::of_image(name, bytes) };
+        let bytes = if is_patched { bytes.into() } else { ClassBytes::of_image(name, bytes) };
         Some((bytes, ["jrt:/", module].concat()))
     };
     let appended = || {
         let (bytes, path) = classes.find_appended(name.as_bytes()).filter(|_| !thread.is_ahead.get())?;
         Some((bytes.into(), path.display().to_string()))
     };
+    // A package that is missing now may be there once another thread has defined the module.
+    let has_base_module = module::has_base_module();
     let found = match boot.find_package(package).and_then(|package| package.module.name.as_deref()) {
         Some(module) => in_module(module),
-        None if module::has_base_module() => appended(),
+        None if has_base_module => appended(),
         None => in_module(module::BASE).inspect(|_| boot.add_base_package(package)),
     };
     let Some((bytes, location)) = found else { return Ok(None) };

@@ -17,7 +17,7 @@ use tubruk_classfile::Mutf8;
 pub(crate) use journal::{Event, note};
 
 use crate::cache::{Digest, Kind, Outcome, Record, Source, decode};
-use crate::{ClassRef, Result, Thread, exec, log, thread, vm};
+use crate::{ClassRef, Result, Thread, errors, exec, log, thread, vm};
 use plan::{Plan, Step};
 
 /// A program has one plan.
@@ -35,7 +35,7 @@ static IS_STOPPED: AtomicBool = AtomicBool::new(false);
 /// How many methods the start-up ran.
 static BOOTED: OnceLock<usize> = OnceLock::new();
 
-/// Starts the journal and the replay, once the VM can [work ahead](Thread::ahead).
+/// Starts the journal and the replay, once the first classes are loaded.
 pub fn start(thread: &mut Thread) {
     let vm = vm();
     // A log would show the classes of the boot loader coming early, and a limit would be reached early.
@@ -43,7 +43,7 @@ pub fn start(thread: &mut Thread) {
     let Some(cache) = vm.cache.as_ref().filter(|_| !is_watched && vm.processor_count() > 1) else { return };
     let saved = cache.program().find(Kind::Plan, KEY);
     journal::open(cache, saved.is_some_and(|record| record.source == Source::Own));
-    if let Some(record) = saved {
+    if let Some(record) = saved.filter(|_| errors::prepare_for_replay(thread).is_ok()) {
         let _ = thread::spawn_unseen(thread, move |thread| follow(thread, record));
     }
 }

@@ -71,7 +71,9 @@ fn cached_class(from: &Class, index: u16) -> Option<ClassRef> {
 }
 
 pub fn class(thread: &mut Thread, from: ClassRef, index: u16) -> Result<ClassRef> {
-    if let Some(class) = cached_class(from, index).filter(|class| is_usable(thread, class)) {
+    if let Some(class) =
+        cached_class(from, index).filter(|class| is_usable(thread, class) || class.admit_directly(thread))
+    {
         return Ok(class);
     }
     let file = from.file();

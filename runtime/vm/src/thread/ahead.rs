@@ -11,7 +11,7 @@ use crate::{Result, errors};
 impl Thread {
     /// `None` if the work fails, or has to be left to the program. May collect.
     pub fn ahead<T>(&mut self, work: impl FnOnce(&mut Thread) -> Result<T>) -> Option<T> {
-        if self.has_access_fault.load(Relaxed) || !errors::are_prepared() {
+        if self.has_access_fault.load(Relaxed) || !errors::are_prepared() && !self.is_replaying.get() {
             return None;
         }
         let was_ahead = self.is_ahead.replace(true);
