@@ -2,7 +2,6 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
-use std::borrow::Cow;
 use std::path::PathBuf;
 use tubruk_abi::object::HEADER_SIZE;
 use tubruk_boot::{BootClasses, Jdk};
@@ -82,8 +81,8 @@ impl Mock {
     fn define(&mut self, class: &mut Class) -> Option<()> {
         let system = self.boot.find_in_module("java.base", class.name.as_bytes());
         class.is_system = system.is_some();
-        let bytes = system.or_else(|| Some(Cow::Owned(self.boot.find_appended(class.name.as_bytes())?.0)))?;
-        let file = ClassFile::parse(bytes, ParseOptions { trusted: true, enable_preview: true }).unwrap();
+        let bytes = system.or_else(|| Some(self.boot.find_appended(class.name.as_bytes())?.0))?;
+        let file = ClassFile::parse(bytes.into(), ParseOptions { trusted: true, enable_preview: true }).unwrap();
         let file: &'static ClassFile = Box::leak(Box::new(file));
         for index in file.super_class().into_iter().chain(file.interfaces()) {
             class.supertypes.push(self.load_name(file.class_name(index))?);
