@@ -47,7 +47,7 @@ struct Agenda {
     ready: VecDeque<Candidate>,
     waiting: FxHashMap<Obstacle, Vec<Candidate>>,
     /// By the time at which they are due.
-    retries: BTreeMap<Instant, Vec<(Candidate, Obstacle)>>,
+    retries: BTreeMap<Instant, Vec<Candidate>>,
 }
 
 /// A class has been defined, or the given one initialised.
@@ -115,15 +115,15 @@ fn attempt(thread: &mut Thread, method: MethodRef, version: Version) -> Result<b
             super::note(Kind::Code, Outcome::Rejected(why), &Name(method));
             Ok(false)
         }
-        outcome => outcome,
+        outcome => outcome.inspect_err(|obstacle| versions::held_up(method, version, obstacle.describe())),
     }
 }
 
 fn install(thread: &mut Thread, method: MethodRef, version: Version) -> Result<bool, Obstacle> {
     let shelf = super::shelf().filter(|_| policy::may_compile(method));
     let (shelf, routines) = shelf.zip(pipeline::routines()).ok_or(Obstacle::Contradicted("it may not be compiled"))?;
-    let record = shelf.get(Kind::Code, version.key).ok_or(Obstacle::Contradicted("its record is gone"))?;
-    let (image, bindings) = replay::check(thread, method, record)?;
+    let (record, _) = shelf.copy(Kind::Code, version.key).ok_or(Obstacle::Contradicted("its record is gone"))?;
+    let (image, bindings) = replay::check(thread, method, &record)?;
     if !is_improvement(thread, method, version) || !versions::take_turn(method, version, Use::Installed) {
         return Ok(false);
     }
@@ -139,7 +139,7 @@ fn install(thread: &mut Thread, method: MethodRef, version: Version) -> Result<b
             Err(InstallError::Cache(_)) => return Err(Obstacle::Contradicted("the code cache is full")),
         };
     if version.is_borrowed {
-        shelf.put(Kind::Code, version.key, record.to_vec());
+        shelf.put(Kind::Code, version.key, record);
     }
     versions::installed(method, &code, version);
     promotion::installed(method, &code);
@@ -174,7 +174,7 @@ fn take_news() -> bool {
     let Agenda { ready, waiting, retries } = &mut *AGENDA.lock();
     ready.extend(initialized.iter().filter_map(|class| waiting.remove(&Obstacle::Uninitialized(class))).flatten());
     while let Some(due) = retries.first_entry().filter(|first| *first.key() <= now) {
-        ready.extend(due.remove().into_iter().map(|retry| retry.0));
+        ready.extend(due.remove());
     }
     !initialized.is_empty()
 }
@@ -201,24 +201,9 @@ fn pursue(thread: &mut Thread, candidate: Candidate) {
     };
     if is_unannounced && candidate.retries < MAX_RETRIES {
         let time = Instant::now() + FIRST_RETRY * (1 << candidate.retries);
-        agenda
-            .retries
-            .entry(time)
-            .or_default()
-            .push((Candidate { retries: candidate.retries + 1, ..candidate }, obstacle));
+        agenda.retries.entry(time).or_default().push(Candidate { retries: candidate.retries + 1, ..candidate });
     } else {
         agenda.waiting.entry(obstacle).or_default().push(candidate);
-    }
-}
-
-/// Says why the code that still waits has not run.
-pub fn explain() {
-    let agenda = AGENDA.lock();
-    let waiting = agenda.waiting.iter().flat_map(|(&obstacle, all)| all.iter().map(move |&it| (it, obstacle)));
-    for (Candidate { method, version, .. }, obstacle) in waiting.chain(agenda.retries.values().flatten().copied()) {
-        if !versions::has_had_turn(method, version) {
-            super::note(Kind::Code, Outcome::Rejected(obstacle.describe()), &Name(method));
-        }
     }
 }
 
@@ -228,7 +213,7 @@ pub fn forget_unloaded() {
     NEWS.lock().initialized.retain(|class| !class.domain.is_dead());
     let agenda = &mut *AGENDA.lock();
     agenda.ready.retain(is_live);
-    agenda.retries.values_mut().for_each(|due| due.retain(|retry| is_live(&retry.0) && !names_dead(&retry.1)));
+    agenda.retries.values_mut().for_each(|due| due.retain(is_live));
     agenda.waiting.retain(|obstacle, candidates| {
         candidates.retain(is_live);
         !candidates.is_empty() && !names_dead(obstacle)

@@ -54,7 +54,7 @@ pub fn open() {
     cache.on_save(|_, is_exit| {
         versions::save();
         if is_exit {
-            installer::explain();
+            versions::explain();
         }
     });
 }

@@ -6,12 +6,13 @@
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
-use tubruk_cache::{Digest, Kind, Source};
+use tubruk_cache::{Digest, Kind, Outcome, Source};
 use tubruk_code::Code;
 use tubruk_ir::probe::Tier;
 use tubruk_vm::{ClassRef, MethodRef};
 
 use super::names::ClassName;
+use crate::events::Name;
 
 /// For each entry to a method.
 const MAX_VERSIONS: usize = 4;
@@ -64,12 +65,24 @@ struct List {
 /// What has become of a version in this run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
+    /// It has not had its turn, for this reason.
+    HeldUp(&'static str),
     Installed,
     /// It has been installed, and may be once more.
     Excused,
     /// It has had both turns, or this run has made it.
     Spent,
     Rejected,
+}
+
+impl Use {
+    fn is_over(self) -> bool {
+        !matches!(self, Use::HeldUp(_) | Use::Excused)
+    }
+
+    fn has_run(self) -> bool {
+        matches!(self, Use::Installed | Use::Excused | Use::Spent)
+    }
 }
 
 fn list_key(class: ClassRef) -> Digest {
@@ -123,15 +136,30 @@ pub fn untried(method: MethodRef, loop_entry: Option<u32>) -> Vec<Version> {
 }
 
 pub fn has_had_turn(method: MethodRef, version: Version) -> bool {
-    USES.lock().get(&(method, version.key)).is_some_and(|&usage| usage != Use::Excused)
+    USES.lock().get(&(method, version.key)).is_some_and(|usage| usage.is_over())
 }
 
 /// Tells whether it was still to come.
 pub fn take_turn(method: MethodRef, version: Version, usage: Use) -> bool {
     let mut uses = USES.lock();
     let earlier = uses.get(&(method, version.key)).copied();
-    uses.insert((method, version.key), if earlier.is_some() { Use::Spent } else { usage });
-    earlier.is_none_or(|earlier| earlier == Use::Excused)
+    uses.insert((method, version.key), if earlier.is_some_and(Use::has_run) { Use::Spent } else { usage });
+    !earlier.is_some_and(Use::is_over)
+}
+
+pub fn held_up(method: MethodRef, version: Version, why: &'static str) {
+    if let Use::HeldUp(reason) = USES.lock().entry((method, version.key)).or_insert(Use::HeldUp(why)) {
+        *reason = why;
+    }
+}
+
+/// Notes why the code that still waits has not run.
+pub fn explain() {
+    for (&(method, _), usage) in USES.lock().iter() {
+        if let Use::HeldUp(why) = usage {
+            super::note(Kind::Code, Outcome::Rejected(why), &Name(method));
+        }
+    }
 }
 
 /// Gives the method's peak versions a second turn. Their bets may have failed only while the program was starting.
@@ -181,13 +209,13 @@ pub fn add(method: MethodRef, mut new: Version) -> Version {
         let mut older: Vec<_> = versions.extract_if(.., |version| version.shares_entry(new)).collect();
         older.retain(|version| version.key != new.key && !version.is_borrowed);
         let is_outdone = |version: &mut Version| {
-            let is_replaced = version.is_spoiled || version.tier == Tier::Peak as u8 && usage(version).is_some();
+            let is_replaced =
+                version.is_spoiled || version.tier == Tier::Peak as u8 && usage(version).is_some_and(Use::has_run);
             version.tier == new.tier && version.is_stopgap == new.is_stopgap && is_replaced
         };
         let mut dropped: Vec<_> = older.extract_if(.., is_outdone).collect();
         if older.len() >= MAX_VERSIONS {
-            let worth =
-                |&index: &usize| (usage(&older[index]).is_some_and(|it| it != Use::Rejected), older[index].tier);
+            let worth = |&index: &usize| (usage(&older[index]).is_some_and(Use::has_run), older[index].tier);
             dropped.extend((0..older.len()).rev().min_by_key(worth).map(|index| older.remove(index)));
         }
         dropped.iter().for_each(|version| super::shelf().map_or((), |shelf| shelf.remove(Kind::Code, version.key)));
