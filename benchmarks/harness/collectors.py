@@ -38,7 +38,7 @@ def compare(load: str, collector: str, setup: Setup) -> Result:
 
 
 def meet_goal(scale: int, heap: int, setup: Setup) -> dict[str, float]:
-    """The figures of GOAL_COLUMNS for G1 on the cache. The work grows with the scale, and marking is the last cycle's."""
+    """The figures of GOAL_COLUMNS for G1 on the cache. Work grows with the scale. Marking is the last cycle's."""
     if heap << 20 > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 0.8:
         raise Broken(f"this machine has too little memory for a heap of {heap} MB")
     [loads] = workload.find(workload.PROJECT / "benchmarks/gc")

@@ -1,7 +1,7 @@
 //! Lets workers forward objects without an atomic instruction for each, which would take half of their time.
 //!
-//! A worker locks the block of memory that it is copying from, and keeps it until it meets an object elsewhere. That pays
-//! while objects are reached roughly in the order in which they lie. Once a worker finds that they are not, all of them
+//! A worker locks the block of memory that it is copying from, and keeps it until it meets an object elsewhere. That
+//! pays while objects are reached roughly in the order in which they lie. Once a worker finds that they are not, all
 //! give up locking for good, and race for each header instead.
 
 use crate::sync::{AtomicBool, fence, wait_until};

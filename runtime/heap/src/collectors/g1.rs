@@ -100,10 +100,13 @@ impl G1 {
         })
     }
 
-    /// Several groups make a pause, so that its length can be tuned.
+    /// Several groups make a pause, so that its length can be tuned. But there are only so many ranks, and leaving
+    /// candidates out when the heap is nearly full would end in a full collection. Groups are then as large as it takes.
     fn form_groups(&mut self, candidates: Vec<Candidate>) {
         let live: usize = candidates.iter().map(|candidate| candidate.live).sum();
-        let size = (live / usize::from(LAST_GROUP - FIRST_GROUP)).clamp(self.budget / 8, self.budget / 2);
+        let is_tight = self.regions.room() < self.regions.footprint() / 4;
+        let most = if is_tight { usize::MAX } else { self.budget / 2 };
+        let size = (live / usize::from(LAST_GROUP - FIRST_GROUP)).clamp(self.budget / 8, most);
         let mut candidates = candidates.into_iter().peekable();
         for rank in FIRST_GROUP..=LAST_GROUP {
             let mut group = Group { rank, regions: Vec::new(), live: 0 };

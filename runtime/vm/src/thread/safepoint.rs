@@ -14,7 +14,7 @@ use super::{Thread, ThreadData, fence, futex};
 
 /// Stopped threads sleep on one of these counts of the stops that have ended, so that they all wake at once: passing a
 /// mutex from each to the next would take a time slice for each when processors are short. Those that were returning
-/// from a wait wake first. They tend to need little time, and behind busy ones they might get none before the next stop.
+/// from a wait wake first. They tend to need little time, and behind busy ones may get none before the next stop.
 static RETURNING: AtomicU32 = AtomicU32::new(0);
 static INTERRUPTED: AtomicU32 = AtomicU32::new(0);
 
