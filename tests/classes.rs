@@ -11,12 +11,13 @@ use std::sync::LazyLock;
 use common::{cached, compile, jdk_tool, project_file, succeed, tubruk};
 
 const USES: &str = "value derived rare";
-const ORIGINS: &str = "origin=lib.Library origin=lib.Value origin=lib.User value";
+const ORIGINS: &str = "origin=lib.Library origin=lib.Value origin=lib.User origin=lib.more.Extra value";
 
 /// Folders `one` and `two` with the library's versions, `client` with the program, and jars of those.
 static FIXTURES: LazyLock<PathBuf> = LazyLock::new(|| {
     let source = |name: &str| project_file(&format!("tests/classes/{name}.java"));
-    let (one, two) = (compile(&[source("Client"), source("one/Library")], &[]), compile(&[source("two/Changed")], &[]));
+    let (one, two) =
+        (compile(&["Client", "one/Library", "one/Extra"].map(source), &[]), compile(&[source("two/Changed")], &[]));
     cached((&one, &two, include_str!("classes.rs")), |folder| {
         copy(&one.join("lib"), &folder.join("one/lib"));
         copy(&two.join("lib"), &folder.join("two/lib"));
@@ -148,6 +149,8 @@ fn the_program_defines_a_class_that_it_loaded_last_time() {
     let site = Site::warmed("one.jar", USES);
     let printed = site.check("one.jar", "define=two/lib/Value.class define=two/lib/Derived.class value derived rare");
     assert!(printed.contains("value: second two\nderived: class java.lang.VerifyError"), "{printed}");
+    let next = site.run("one.jar", "define=two/lib/Value.class define=two/lib/Derived.class value derived rare");
+    assert!(next.stdout == printed && next.stderr.contains("plans of loading used"), "{next:?}");
     assert!(site.check("one.jar", "value define=two/lib/Value.class").contains("LinkageError"));
 }
 
@@ -164,5 +167,6 @@ fn the_program_writes_to_a_folder_of_its_class_path() {
 #[test]
 fn a_loader_of_the_program_is_asked_for_the_same_classes() {
     let site = Site::warmed("one.jar", "own=one.jar");
+    assert!(site.check("one.jar", "value delegate=lib.more.Extra delegate=lib.Rare loaded").contains("one.jar"));
     assert!(site.check("one.jar", "own=changed.jar own=one.jar").contains("VerifyError"));
 }

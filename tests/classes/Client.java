@@ -40,6 +40,7 @@ public class Client {
             case "rare" -> Library.rare();
             case "loaded" -> loaded();
             case "origin" -> origin(Class.forName(action[1]));
+            case "delegate" -> origin(new ClassLoader(LOADER) {}.loadClass(action[1]));
             case "define" -> MethodHandles.privateLookupIn(Library.class, MethodHandles.lookup())
                 .defineClass(Files.readAllBytes(Path.of(action[1])));
             case "copy" -> Files.write(Path.of(action[2]), Files.readAllBytes(Path.of(action[1])));

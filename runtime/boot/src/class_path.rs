@@ -62,12 +62,12 @@ impl ClassPath {
         Self { search: Mutex::new(Search { opened: Vec::new(), unopened: entries.rev().map(given).collect() }) }
     }
 
-    /// The first root that has the file.
-    pub fn find(&self, file_name: &[u8]) -> Option<&'static Root> {
+    /// The first root that has the file. Unless it `may_open` more, the search ends with the roots that are open.
+    pub fn find(&self, file_name: &[u8], may_open: bool) -> Option<&'static Root> {
         let (mut search, name) = (self.search.lock().ok()?, Name::of(file_name));
         let mut index = 0;
         loop {
-            let root = search.root(index)?;
+            let root = if may_open { search.root(index)? } else { *search.opened.get(index)? };
             match &root.contents {
                 Contents::Jar(jar) if jar.is_ambiguous(name) => return None,
                 Contents::Jar(jar) if jar.has(name) => return Some(root),

@@ -2,37 +2,63 @@
 
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::NonZeroU32;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use rawzip::{CompressionMethod, FileReader, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder};
+use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord};
 use rustc_hash::{FxHashMap, FxHashSet};
 use zlib_rs::{Inflate, InflateFlush, Status};
 
-use crate::{BootError, map_file};
+use crate::{BootError, bytes_at, map_file};
 
 /// Deflate cannot expand its input more than this, so a larger claim is a lie and is not allocated for.
-const MAX_EXPANSION: usize = 1032;
+const MAX_EXPANSION: u64 = 1032;
 const DEFLATE_WINDOW_BITS: u8 = 15;
+const LOCAL_HEADER_SIZE: usize = 30;
 const MANIFEST: &[u8] = b"META-INF/MANIFEST.MF";
 
 /// The hash of an entry's name. A class file repeats its name, so a collision cannot pass one class for another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Name(u64);
+pub(crate) struct Name([u32; 2]);
 
 impl Name {
     pub fn of(name: &[u8]) -> Self {
-        Self(BuildHasherDefault::<DefaultHasher>::new().hash_one(name))
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
+        Self([hash as u32, (hash >> 32) as u32])
     }
 }
 
 /// The file is read and not mapped, so it takes no memory, and cutting it short does no harm.
 pub struct Jar {
-    archive: ZipArchive<FileReader>,
-    size: u64,
-    entries: FxHashMap<Name, (ZipArchiveEntryWayfinder, CompressionMethod)>,
-    /// Names that occur twice, or also under `META-INF/versions`.
+    file: File,
+    entries: FxHashMap<Name, Entry>,
+    /// Names that cannot be read, occur twice, or also occur under `META-INF/versions`.
     ambiguous: FxHashSet<Name>,
     is_signed: bool,
+}
+
+/// It is small, as a large class path has hundreds of thousands.
+#[derive(Clone, Copy)]
+struct Entry {
+    header: u32,
+    packed_size: u32,
+    inflated_size: Option<NonZeroU32>,
+}
+
+impl Entry {
+    fn new(record: &ZipFileHeaderRecord, file_size: u64) -> Option<Self> {
+        let (packed_size, size) = (record.compressed_size_hint(), record.uncompressed_size_hint());
+        let inflated_size = match record.compression_method() {
+            CompressionMethod::STORE => None,
+            CompressionMethod::DEFLATE if size / MAX_EXPANSION <= packed_size => {
+                Some(NonZeroU32::new(size.try_into().ok()?)?)
+            }
+            _ => return None,
+        };
+        let packed_size = packed_size.try_into().ok().filter(|_| packed_size <= file_size)?;
+        Some(Self { header: record.local_header_offset().try_into().ok()?, packed_size, inflated_size })
+    }
 }
 
 /// An entry's bytes as the jar has them.
@@ -57,7 +83,7 @@ impl Jar {
 
     fn index(file: File) -> Result<Self, rawzip::Error> {
         let (size, mut buffer) = (file.metadata()?.len(), vec![0; rawzip::RECOMMENDED_BUFFER_SIZE]);
-        let archive = ZipArchive::from_file(file, &mut buffer)?;
+        let archive = ZipArchive::from_file(file.try_clone()?, &mut buffer)?;
         let (mut entries, mut ambiguous, mut is_signed) = (FxHashMap::default(), FxHashSet::default(), false);
         entries.reserve(archive.entries_hint().min(u16::MAX.into()) as usize);
         let mut directory = archive.entries(&mut buffer);
@@ -71,11 +97,12 @@ impl Jar {
             }
             if name.ends_with(b".class") || name == MANIFEST {
                 let name = Name::of(name);
-                let earlier = entries.insert(name, (entry.wayfinder(), entry.compression_method()));
-                ambiguous.extend(earlier.map(|_| name));
+                if Entry::new(&entry, size).is_none_or(|entry| entries.insert(name, entry).is_some()) {
+                    ambiguous.insert(name);
+                }
             }
         }
-        Ok(Self { archive, size, entries, ambiguous, is_signed })
+        Ok(Self { file, entries, ambiguous, is_signed })
     }
 
     /// `None` for an entry that is missing or damaged.
@@ -98,21 +125,22 @@ impl Jar {
     /// Empty if the jar has none, and `None` if it cannot be read.
     pub(crate) fn manifest(&self) -> Option<Vec<u8>> {
         let name = Name::of(MANIFEST);
-        if self.has(name) { self.read(MANIFEST).filter(|_| !self.is_ambiguous(name)) } else { Some(Vec::new()) }
+        let manifest = if self.has(name) { self.read(MANIFEST) } else { Some(Vec::new()) };
+        manifest.filter(|_| !self.is_ambiguous(name))
     }
 
     pub(crate) fn read_packed(&self, name: Name) -> Option<Packed> {
-        let &(wayfinder, method) = self.entries.get(&name)?;
-        let (start, end) = self.archive.get_entry(wayfinder).ok()?.compressed_data_range();
-        let mut bytes = vec![0; usize::try_from(end - start).ok().filter(|_| end <= self.size)?];
-        self.archive.get_ref().read_exact_at(&mut bytes, start).ok()?;
-        let size = usize::try_from(wayfinder.uncompressed_size_hint()).ok()?;
-        let inflated_size = match method {
-            CompressionMethod::STORE => None,
-            CompressionMethod::DEFLATE if size / MAX_EXPANSION <= bytes.len() => Some(size),
-            _ => return None,
-        };
-        Some(Packed { bytes, inflated_size })
+        let (entry, mut header) = (self.entries.get(&name)?, [0; LOCAL_HEADER_SIZE]);
+        self.file
+            .read_exact_at(&mut header, entry.header.into())
+            .ok()
+            .filter(|()| header.starts_with(b"PK\x03\x04"))?;
+        // The header ends with the lengths of the name and the extra field, which follow it.
+        let length = |offset| bytes_at(&header, offset).map(u16::from_le_bytes).map(u64::from);
+        let start = u64::from(entry.header) + LOCAL_HEADER_SIZE as u64 + length(26)? + length(28)?;
+        let mut bytes = vec![0; entry.packed_size as usize];
+        self.file.read_exact_at(&mut bytes, start).ok()?;
+        Some(Packed { bytes, inflated_size: entry.inflated_size.map(|size| size.get() as usize) })
     }
 }
 

@@ -6,7 +6,7 @@ use tubruk_vm::known::MODULE;
 use tubruk_vm::loader::module::{Audience, Module};
 use tubruk_vm::loader::{self, Hidden, Source};
 use tubruk_vm::object::{allocate, string};
-use tubruk_vm::{ClassRef, Handle, Loader, Result, Thread, errors, known, vm};
+use tubruk_vm::{ClassRef, Handle, Loader, Result, Thread, errors, exec, known, vm};
 
 use super::builtin::{natives, nothing};
 use super::system::strings;
@@ -162,7 +162,16 @@ fn find_boot_class(thread: &mut Thread, name: Option<Handle>) -> Result<Option<C
 fn find_loaded(thread: &mut Thread, loader: Handle, name: Option<Handle>) -> Result<Option<ClassRef>> {
     let Some(name) = name.map(|name| string::to_internal_name(thread, name)) else { return Ok(None) };
     let (loader, is_array) = (Loader::of(thread, Some(loader)), name.as_bytes().starts_with(b"["));
-    Ok(if is_array { loader.find_loaded_type(FieldType::new(&name)) } else { loader.find_loaded(&name) })
+    match if is_array { loader.find_loaded_type(FieldType::new(&name)) } else { loader.find_loaded(&name) } {
+        None if !is_array && loader.is_builtin() && is_loading(thread) => loader.anticipate(thread, &name),
+        found => Ok(found),
+    }
+}
+
+/// Whether one of the JDK's own loaders is calling `findLoadedClass`, and would go on to load the class.
+fn is_loading(thread: &Thread) -> bool {
+    let caller = exec::frames(thread).nth(2).map(|frame| frame.method);
+    caller.is_some_and(|method| method.holder().loader.is_boot() && method.name() == "loadClassOrNull")
 }
 
 fn assertion_directives(thread: &mut Thread) -> Result<Handle> {

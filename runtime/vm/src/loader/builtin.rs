@@ -1,129 +1,112 @@
 //! Does the work of the platform and application loaders without calling them, where the outcome is certain.
 //!
-//! The loader itself defines the first class of each package. It thereby opens the jar, makes the `Package` and the
-//! protection domain, and checks seals and signers. Those hold for every other class of that package in the same
-//! module, folder or unsigned jar, so the VM defines the rest directly.
+//! The loader itself defines the first class of each module, folder or jar, and so makes its protection domain. For each
+//! further package, the VM has it make the `Package` and check seals and signers. The VM defines all other classes alone.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
-use tubruk_boot::{ClassPath, Root};
+use parking_lot::Mutex;
 use tubruk_classfile::Mutf8;
 
-use super::bytes::ClassBytes;
 use super::define::{self, Source};
-use super::module::{Module, package_of};
+use super::module::package_of;
+use super::place::Place;
 use super::{Loader, latent};
-use crate::{Class, ClassRef, Handle, Result, Thread, exec, vm};
+use crate::known::CLASS_LOADER;
+use crate::object::string;
+use crate::{Class, ClassRef, Handle, Result, Thread, exec, values};
 
-static CLASS_PATH: LazyLock<ClassPath> = LazyLock::new(|| {
-    let options = &vm().options;
-    let path = options.property("java.class.path").unwrap_or_default();
-    let is_absent = path.is_empty() && options.property("jdk.module.main").is_some();
-    // The boot loader is asked first, and only it knows what has been appended to its path.
-    ClassPath::new(path.split(':').filter(|_| !is_absent && options.boot_append.is_empty()))
-});
-
-/// Where a class comes from.
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    /// A module of the JDK's image.
-    Module(&'static str),
-    Path(&'static Root),
+crate::known! {
+    CLASS_LOADER {
+        method CHECK_SIGNERS = "preDefineClass"
+            "(Ljava/lang/String;Ljava/security/ProtectionDomain;)Ljava/security/ProtectionDomain;";
+        method NAME_PACKAGE = "getNamedPackage" "(Ljava/lang/String;Ljava/lang/Module;)Ljava/lang/NamedPackage;";
+    }
+    BUILTIN_LOADER = "jdk/internal/loader/BuiltinClassLoader" {
+        field SEARCH_PATH: Handle = "ucp";
+        method DEFINE_PACKAGE = "defineOrCheckPackage"
+            "(Ljava/lang/String;Ljava/util/jar/Manifest;Ljava/net/URL;)Ljava/lang/Package;";
+    }
+    URL_CLASS_PATH = "jdk/internal/loader/URLClassPath" {
+        method GET_RESOURCE = "getResource" "(Ljava/lang/String;)Ljdk/internal/loader/Resource;";
+    }
+    RESOURCE = "jdk/internal/loader/Resource" {
+        method GET_MANIFEST = "getManifest" "()Ljava/util/jar/Manifest;";
+        method GET_URL = "getCodeSourceURL" "()Ljava/net/URL;";
+    }
 }
 
-/// What the loader gave to the first class of a package.
+/// What the loader gave to the first class that it took from a place.
 pub(super) struct Precedent {
     place: Place,
     location: Box<str>,
     protection_domain: Handle,
-    /// No folder is searched on the way, so a search that has led here once always will.
-    is_settled: bool,
+    /// The manifest and the URL that the loader makes packages from.
+    package_source: OnceLock<[Option<Handle>; 2]>,
 }
 
+static PRECEDENTS: Mutex<Vec<&'static Precedent>> = Mutex::new(Vec::new());
+
 impl Precedent {
+    fn of(place: Place) -> Option<&'static Self> {
+        PRECEDENTS.lock().iter().copied().find(|precedent| precedent.place == place)
+    }
+
+    /// The loader has defined `class` from `place`.
+    pub fn set(place: Place, class: ClassRef, source: Source) {
+        let Some((location, domain)) = source.location.zip(source.protection_domain) else { return };
+        if class.package.precedent.get().is_none() && place.is_uniform() {
+            let precedent = Self::of(place).unwrap_or_else(|| {
+                let (location, protection_domain) = (location.into(), class.domain.root(domain));
+                let new =
+                    &*Box::leak(Box::new(Self { place, location, protection_domain, package_source: OnceLock::new() }));
+                PRECEDENTS.lock().push(new);
+                new
+            });
+            class.package.precedent.get_or_init(|| precedent);
+        }
+    }
+
     fn source<'a>(&'a self, name: &'a Mutf8) -> Source<'a> {
         let (location, protection_domain) = (Some(&*self.location), Some(self.protection_domain));
         Source { name: Some(name), location, protection_domain, hidden: None }
     }
-}
 
-fn file_name(name: &Mutf8) -> Vec<u8> {
-    [name.as_bytes(), b".class"].concat()
-}
-
-impl Place {
-    /// `None` unless it is certain where `loader`, which delegates no further, finds the class.
-    pub fn of(loader: &'static Loader, name: &Mutf8) -> Option<Self> {
-        if let Some(module) = loader.module_with(name) {
-            let (name, location) = (module.name.as_deref()?, module.location.get()?);
-            let is_patched = vm().options.patch_modules.iter().any(|patch| patch.module == name);
-            return (location.starts_with("jrt:/") && !is_patched).then_some(Self::Module(name));
+    /// Does what the loader does for the first class of a package. False if it must do that itself.
+    fn open_package(&'static self, thread: &mut Thread, loader: &'static Loader, name: &Mutf8) -> Result<bool> {
+        let dotted = |thread: &mut Thread, name| string::from_mutf8(thread, &string::replace_byte(name, b'/', b'.'));
+        let (object, package) = (loader.object(), package_of(name));
+        let (java_name, package_name) = (dotted(thread, name)?, dotted(thread, package)?);
+        if matches!(self.place, Place::Path(_)) && !package.as_bytes().is_empty() {
+            let Some([manifest, url]) = self.package_source(thread, loader, name)? else { return Ok(false) };
+            DEFINE_PACKAGE.call(thread, values![object, package_name, manifest, url])?;
         }
-        // Other characters depend on the locale, or would lead out of a folder.
-        let is_plain = |part: &[u8]| !part.is_empty() && part.iter().all(|&it| it.is_ascii_graphic() && it != b'.');
-        let is_searched =
-            Some(loader) == Loader::application() && name.as_bytes().split(|&it| it == b'/').all(is_plain);
-        is_searched.then(|| CLASS_PATH.find(&file_name(name)).map(Self::Path))?
+        CHECK_SIGNERS.call(thread, values![object, java_name, self.protection_domain])?;
+        let package = loader.package(package);
+        NAME_PACKAGE.call(thread, values![object, package_name, package.module.object()])?;
+        package.precedent.get_or_init(|| self);
+        Ok(true)
     }
 
-    /// As [`Place::of`], if that is also where the loader's Java code says that it has found the class.
-    pub fn named_by(loader: &'static Loader, source: Source) -> Option<Self> {
-        let (name, url) = source.name.zip(source.location).filter(|_| loader.is_builtin() && !loader.is_boot())?;
-        Self::of(loader, name).filter(|place| match place {
-            Self::Module(module) => url.strip_prefix("jrt:/") == Some(module),
-            Self::Path(root) => root.has_url(url),
-        })
-    }
-
-    pub fn read(self, name: &Mutf8) -> Option<ClassBytes> {
-        match self {
-            Self::Module(module) => {
-                vm().boot_classes.find_in_module(module, name.as_bytes()).map(|it| ClassBytes::of_image(name, it))
-            }
-            Self::Path(root) => ClassBytes::unpack(name, root.read(&file_name(name))?),
+    fn package_source(
+        &self,
+        thread: &mut Thread,
+        loader: &Loader,
+        name: &Mutf8,
+    ) -> Result<Option<[Option<Handle>; 2]>> {
+        if self.package_source.get().is_none() {
+            let path = loader.object().and_then(|object| SEARCH_PATH.get(thread, object));
+            let file = string::new(thread, &format!("{name}.class"))?;
+            let Some(resource) = GET_RESOURCE.call(thread, values![path, file])?.reference() else { return Ok(None) };
+            let manifest = GET_MANIFEST.call(thread, values![resource])?.reference();
+            let url = GET_URL.call(thread, values![resource])?.reference();
+            self.package_source.get_or_init(|| [manifest, url].map(|it| it.map(|it| loader.domain.root(it))));
         }
-    }
-
-    /// A folder's files may be rewritten at any time.
-    fn is_folder(self) -> bool {
-        matches!(self, Self::Path(root) if root.is_folder())
-    }
-
-    /// The loader has defined `class` from here.
-    pub fn set_precedent(self, class: ClassRef, source: Source) {
-        if let (None, Some(location), Some(domain)) =
-            (class.package.precedent.get(), source.location, source.protection_domain)
-            && !matches!(self, Self::Path(root) if root.is_signed() || !CLASS_PATH.confirm(root))
-        {
-            let protection_domain = class.domain.root(domain);
-            let is_settled = !matches!(self, Self::Path(root) if root.is_behind_folder);
-            class.package.precedent.get_or_init(|| Precedent {
-                place: self,
-                location: location.into(),
-                protection_domain,
-                is_settled,
-            });
-        }
-    }
-}
-
-impl PartialEq for Place {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Module(one), Self::Module(other)) => one == other,
-            (Self::Path(one), Self::Path(other)) => std::ptr::eq(*one, *other),
-            _ => false,
-        }
+        Ok(self.package_source.get().copied())
     }
 }
 
 impl Loader {
-    /// This loader's module that has the class's package, unless it was made up while running.
-    fn module_with(&'static self, name: &Mutf8) -> Option<&'static Module> {
-        let module = self.find_package(package_of(name))?.module;
-        module.location.get().is_some().then_some(module)
-    }
-
     /// Loads a class for the platform or the application loader. `None` leaves the question to its Java code.
     pub(super) fn load_directly(&'static self, thread: &mut Thread, name: &Mutf8) -> Result<Option<ClassRef>> {
         let mut all = [Some(Loader::boot()), Loader::platform(), Loader::application()].into_iter().flatten();
@@ -137,6 +120,12 @@ impl Loader {
         }
     }
 
+    /// For the Java code of the platform or the application loader, which has begun to look for a class of its own.
+    pub fn anticipate(&'static self, thread: &mut Thread, name: &Mutf8) -> Result<Option<ClassRef>> {
+        let is_own = self.module_with(name).is_some() || Some(self) == Loader::application();
+        if is_own { self.load_directly(thread, name) } else { Ok(None) }
+    }
+
     fn define_own(&'static self, thread: &mut Thread, name: &Mutf8) -> Result<Option<ClassRef>> {
         if thread.is_replaying.get() {
             return latent::prepare(thread, self, name);
@@ -145,9 +134,16 @@ impl Loader {
         if let Some(latent) = latent.filter(|latent| latent.admit_directly(thread)) {
             return Ok(Some(latent));
         }
-        let precedent = self.find_package(package_of(name)).and_then(|package| package.precedent.get());
-        let Some(precedent) = precedent.filter(|it| Place::of(self, name) == Some(it.place)) else { return Ok(None) };
-        let (place, source) = (precedent.place, precedent.source(name));
+        let Some(place) = Place::among_open(self, name) else { return Ok(None) };
+        let precedent = match self.find_package(package_of(name)).and_then(|package| package.precedent.get()) {
+            Some(precedent) if precedent.place == place => precedent,
+            None if !thread.is_ahead.get() => match Precedent::of(place) {
+                Some(precedent) if precedent.open_package(thread, self, name)? => precedent,
+                _ => return Ok(None),
+            },
+            _ => return Ok(None),
+        };
+        let source = precedent.source(name);
         match latent::find(self, name) {
             Some(latent) if latent.place == place && !place.is_folder() => {
                 define::admit(thread, latent.class, source).map(Some)
@@ -165,7 +161,7 @@ impl Class {
         if !self.is_latent() {
             return true;
         }
-        let Some(precedent) = self.package.precedent.get().filter(|it| it.is_settled) else { return false };
+        let Some(precedent) = self.package.precedent.get().filter(|it| it.place.is_settled()) else { return false };
         let mut parents = [Some(Loader::boot()), Loader::platform()].into_iter().flatten();
         let is_own = latent::find(self.loader, self.name())
             .is_some_and(|it| it.class == self && it.place == precedent.place)

@@ -4,11 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tubruk_classfile::{ClassFile, Mutf8, ParseErrorKind, ParseOptions};
 
-use super::builtin::Place;
+use super::builtin::Precedent;
 use super::bytes::ClassBytes;
 use super::latent::{self, Published};
 use super::load::HAS_MIRRORS;
 use super::module::package_of;
+use super::place::Place;
 use super::{Domain, Loader, constraints, metaspace, verify};
 use crate::cache::Digest;
 use crate::class::build::{self, Definition, Owner};
@@ -39,13 +40,14 @@ pub struct Hidden {
 /// The class stays loaded until the caller's scope ends.
 pub fn define(thread: &mut Thread, loader: &'static Loader, bytes: Vec<u8>, source: Source) -> Result<ClassRef> {
     let (Some(place), Some(name)) = (Place::named_by(loader, source), source.name) else {
-        return define_or_share(thread, loader, bytes.into(), source, false);
+        return define_or_share(thread, loader, bytes.into(), source, false)
+            .inspect(|it| replay::note(Event::Supplied(it)));
     };
     // A class of the JDK has one content, whoever has read it.
     let in_image = matches!(place, Place::Module(_)).then(|| place.read(name)).flatten();
     let bytes = in_image.filter(|it| *it.bytes == bytes).unwrap_or_else(|| bytes.into());
     // The loader's lock does not keep another thread from defining the class directly.
-    define_or_share(thread, loader, bytes, source, true).inspect(|class| place.set_precedent(class, source))
+    define_or_share(thread, loader, bytes, source, true).inspect(|class| Precedent::set(place, class, source))
 }
 
 /// With `may_share`, a thread that loses the race to define the class gets the winner's.

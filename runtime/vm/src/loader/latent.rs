@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tubruk_classfile::Mutf8;
 
-use super::builtin::Place;
 use super::define::{self, Source};
+use super::place::Place;
 use super::{Loader, constraints};
 use crate::compiled::{self, Cause};
 use crate::thread::safepoint::stop_world;
@@ -40,7 +40,9 @@ pub(super) fn prepare(thread: &mut Thread, loader: &'static Loader, name: &Mutf8
     if let Some(latent) = find(loader, name) {
         return Ok(Some(latent.class));
     }
-    let Some((place, table)) = Place::of(loader, name).zip(table(loader)) else { return Ok(None) };
+    let Some((place, table)) = Place::of(loader, name).zip(table(loader)).filter(|_| !replay::is_supplied(name)) else {
+        return Ok(None);
+    };
     let Some(bytes) = place.read(name) else { return Ok(None) };
     let class = define::derive(thread, loader, bytes, Source { name: Some(name), ..Source::default() })?;
     class.is_latent.store(true, Release);

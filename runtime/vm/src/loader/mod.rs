@@ -10,6 +10,7 @@ mod latent;
 mod load;
 pub mod metaspace;
 pub mod module;
+mod place;
 mod verify;
 
 use std::hash::BuildHasher;

@@ -48,7 +48,7 @@ pub struct Package {
     exported_to: Mutex<FxHashSet<u64>>,
     /// Where the boot loader found the package's first class.
     pub location: OnceLock<String>,
-    pub(super) precedent: OnceLock<super::builtin::Precedent>,
+    pub(super) precedent: OnceLock<&'static super::builtin::Precedent>,
 }
 
 /// A loader's modules and packages. Each is boxed, and stays until the loader goes.

@@ -1,7 +1,7 @@
 //! Notes what the program does, and saves it as the next run's plan if the present one has served badly.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 
@@ -18,6 +18,8 @@ const UNUSED_PERCENT: usize = 15;
 pub(crate) enum Event {
     Booted,
     Defined(ClassRef),
+    /// The bytes of a class that has been defined came from the program, and not from the loader's search.
+    Supplied(ClassRef),
     Linked(ClassRef),
     Prepared(MethodRef),
 }
@@ -56,6 +58,7 @@ pub(crate) fn note(event: Event) {
         _ if !IS_OPEN.load(Relaxed) => false,
         Event::Booted => true,
         Event::Defined(class) | Event::Linked(class) => is_named(class),
+        Event::Supplied(class) => is_named(class) && !class.loader.is_boot(),
         Event::Prepared(method) => method.has_code() && is_named(method.holder()),
     };
     if is_wanted {
@@ -88,6 +91,7 @@ impl Journal {
         match self.plan {
             Saved::Nothing => true,
             Saved::Unread => false,
+            Saved::Replaying(_) | Saved::Replayed(_) if super::IS_STOPPED.load(Relaxed) => true,
             Saved::ByThisRun(planned) => is_much(methods() - planned, MISSING_PERCENT),
             Saved::Replaying(planned) | Saved::Replayed(planned) if planned > methods() && !is_exit => false,
             Saved::Replaying(planned) => is_much(planned.abs_diff(methods()), UNUSED_PERCENT),

@@ -12,6 +12,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use tubruk_classfile::Mutf8;
 
 pub(crate) use journal::{Event, note};
@@ -31,6 +32,7 @@ const OVERTAKEN: usize = usize::MAX / 2;
 
 /// Held during each step, and waited for only by a blocking thread.
 static STEP: Mutex<()> = Mutex::new(());
+static SUPPLIED: OnceLock<FxHashSet<&[u8]>> = OnceLock::new();
 static IS_STOPPED: AtomicBool = AtomicBool::new(false);
 /// How many methods the start-up ran.
 static BOOTED: OnceLock<usize> = OnceLock::new();
@@ -60,6 +62,11 @@ pub(crate) fn stop(thread: &mut Thread) {
     thread.blocking(|| drop(STEP.lock()));
 }
 
+/// Whether the last run defined a class by this name from bytes of its own.
+pub(crate) fn is_supplied(name: &Mutf8) -> bool {
+    SUPPLIED.get().is_some_and(|names| names.contains(name.as_bytes()))
+}
+
 fn follow(thread: &mut Thread, record: Record) {
     // SAFETY: the name is a C string.
     unsafe { libc::prctl(libc::PR_SET_NAME, c"Replay".as_ptr()) };
@@ -70,8 +77,9 @@ fn follow(thread: &mut Thread, record: Record) {
         // Programs have only the boot in common.
         plan.program.clear();
     }
+    SUPPLIED.get_or_init(|| plan.supplied.iter().copied().collect());
     thread.is_replaying.set(true);
-    let mut replay = Replay { classes: vec![None; plan.classes.len()], plan: &plan };
+    let mut replay = Replay { classes: vec![None; plan.classes.len()], failed: FxHashSet::default(), plan: &plan };
     let mut passed = replay.lead(thread, &plan.boot, || BOOTED.get().map_or(journal::methods(), |_| OVERTAKEN));
     passed.extend(replay.lead(thread, &plan.program, || BOOTED.get().map_or(0, |boot| journal::methods() - boot)));
     // The program has taken most of these itself, but its order may differ from the plan's.
@@ -88,6 +96,8 @@ fn follow(thread: &mut Thread, record: Record) {
 struct Replay<'a> {
     plan: &'a Plan<'static>,
     classes: Vec<Option<ClassRef>>,
+    /// The classes that could not be loaded or linked.
+    failed: FxHashSet<usize>,
 }
 
 impl Replay<'_> {
@@ -98,7 +108,11 @@ impl Replay<'_> {
             if methods >= landing && reached() != 0 && methods < reached() + LEAST_LEAD {
                 landing = reached() + LEAP;
             }
-            if methods < landing { passed.push(step) } else { self.take(thread, step) }
+            if methods < landing {
+                passed.push(step)
+            } else {
+                self.take(thread, step)
+            }
             methods += usize::from(matches!(step, Step::Run { .. }));
         }
         passed
@@ -110,8 +124,12 @@ impl Replay<'_> {
             thread.blocking(|| BOOTED.wait());
         }
         let _step = STEP.try_lock().unwrap_or_else(|| thread.blocking(|| STEP.lock()));
-        if !IS_STOPPED.load(Relaxed) {
-            thread.scope(|thread| thread.ahead(|thread| self.try_step(thread, step)));
+        if !IS_STOPPED.load(Relaxed)
+            && !self.failed.contains(&step.class())
+            && thread.scope(|thread| thread.ahead(|thread| self.try_step(thread, step))).is_none()
+            && BOOTED.get().is_some()
+        {
+            self.failed.insert(step.class());
         }
     }
 

@@ -14,6 +14,8 @@ pub(super) struct Plan<'a> {
     /// The steps up to the end of the JDK's start-up, and from then on.
     pub boot: Vec<Step<'a>>,
     pub program: Vec<Step<'a>>,
+    /// The classes that the program supplied itself. The class path may have others by those names.
+    pub supplied: Vec<&'a [u8]>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -90,6 +92,7 @@ impl Plan<'_> {
             match event {
                 Event::Booted => plan.boot = std::mem::take(&mut plan.program),
                 Event::Defined(class) => plan.program.push(Step::Load(number(class))),
+                Event::Supplied(class) => plan.supplied.push(class.name().as_bytes()),
                 Event::Linked(class) => plan.program.push(Step::Link(number(class))),
                 Event::Prepared(method) => {
                     plan.program.push(Step::Run { class: number(method.holder()), method: method.index, operations });

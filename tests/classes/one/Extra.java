@@ -1,0 +1,4 @@
+package lib.more;
+
+/** In a second package of the library. */
+public class Extra {}
