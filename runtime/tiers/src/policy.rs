@@ -21,6 +21,8 @@ const HOT: u32 = 16;
 /// A method that is still in use this many milliseconds after its first call is likely to stay so, and has had time to
 /// show its habits. An idle compiler takes it without waiting for it to get hot.
 const LASTING: u32 = 50;
+/// A program that ends within this many milliseconds would gain nothing from code, compiled or stored.
+const TOO_SOON: u32 = 15;
 /// For this many milliseconds a run is taken to go the way of the earlier ones.
 const RETRACING: u32 = 3000;
 /// The budgets that loops spend, once their method has compiled code, before one of them gets its own.
@@ -71,9 +73,21 @@ fn refill(method: MethodRef) -> bool {
     let state = &method.state().compiled;
     let refused = state.is_refused.load(Relaxed);
     method.head.budget.store(if refused && !timetable::is_in_use() { i32::MAX } else { budget() }, Relaxed);
+    if is_too_soon() {
+        return false;
+    }
     let budgets = state.budgets.load(Relaxed).saturating_add(1);
     state.budgets.store(budgets, Relaxed);
     !refused && (budgets >= HOT + state.discards() * REPROFILE || is_eager(method) || is_lasting(method))
+}
+
+/// Whether threads wait for compilations, and so expect each run to go the same way.
+pub fn is_synchronous() -> bool {
+    vm().options.batch || vm().options.mode == Mode::CompileAll
+}
+
+fn is_too_soon() -> bool {
+    vm().started.elapsed() < Duration::from_millis(TOO_SOON.into()) && !is_synchronous()
 }
 
 fn milliseconds() -> u32 {
@@ -100,12 +114,14 @@ fn request(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) {
     if !may_compile(method) {
         return refuse(method);
     }
-    let (request, options) = (Request { method, loop_entry, tier: Tier::First }, &vm().options);
-    queue::submit(thread, request, options.batch || options.mode == Mode::CompileAll);
+    queue::submit(thread, Request { method, loop_entry, tier: Tier::First }, is_synchronous());
 }
 
 /// Installs stored code, if there is any that can run. A check that fails is repeated ever less often.
 fn take_stored(thread: &mut Thread, method: MethodRef, loop_entry: Option<u32>) -> bool {
+    if is_too_soon() {
+        return false;
+    }
     stored::begin(thread);
     let budgets = method.state().compiled.budgets.load(Relaxed);
     let is_due = budgets.is_power_of_two() || budgets % HOT == HOT - REPROFILE + 1;

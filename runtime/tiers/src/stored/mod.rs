@@ -24,7 +24,6 @@ use tubruk_classfile::Kind as Primitive;
 use tubruk_code::Code;
 use tubruk_codegen::Compiled;
 use tubruk_ir::probe::Tier;
-use tubruk_options::Mode;
 use tubruk_vm::compiled::{self, Cause};
 use tubruk_vm::{Class, ClassRef, MethodRef, Thread, thread, vm};
 
@@ -34,6 +33,7 @@ pub use versions::Version;
 use crate::events::Name;
 use crate::oracle::Symbols;
 use crate::pipeline;
+use crate::policy::is_synchronous;
 use crate::queue::Request;
 
 const STACK_SIZE: usize = 1 << 20;
@@ -70,11 +70,6 @@ fn code_shape() -> Digest {
 
 fn note(kind: Kind, outcome: Outcome, subject: &dyn Display) {
     vm().cache.iter().for_each(|cache| cache.note(kind, outcome, || subject.to_string()));
-}
-
-/// Whether threads wait for compilations, and so expect each run to go the same way.
-fn is_synchronous() -> bool {
-    vm().options.batch || vm().options.mode == Mode::CompileAll
 }
 
 /// With one processor, work that is done ahead is no cheaper.
