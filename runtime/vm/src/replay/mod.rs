@@ -46,7 +46,8 @@ pub fn start(thread: &mut Thread) {
     let saved = cache.program().find(Kind::Plan, KEY);
     journal::open(cache, saved.is_some_and(|record| record.source == Source::Own));
     if let Some(record) = saved.filter(|_| errors::prepare_for_replay(thread).is_ok()) {
-        let _ = thread::spawn_unseen(thread, move |thread| follow(thread, record));
+        let _ =
+            thread::spawn(Some(thread), None, thread::DEFAULT_STACK_SIZE, |_| {}, move |thread| follow(thread, record));
     }
 }
 

@@ -23,7 +23,6 @@ pub use handles::HandleMark;
 pub use parker::Parker;
 pub use registry::{Threads, lock_threads};
 pub(crate) use spinner::Spinner;
-pub(crate) use stack::spawn_unseen;
 pub use stack::{DEFAULT_STACK_SIZE, spawn};
 pub use status::{Delays, Status, Waits};
 

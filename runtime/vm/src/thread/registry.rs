@@ -10,7 +10,8 @@ use super::{Thread, ThreadData, stack};
 pub struct Threads {
     attached: Vec<&'static ThreadData>,
     spare: Vec<&'static ThreadData>,
-    pub(super) attachments: u32,
+    /// Of other threads and of those started from Java. Counted apart, the VM's own shift no identity hashes.
+    attachments: [u32; 2],
     /// What the threads that have ended allocated.
     pub retired_bytes: u64,
 }
@@ -23,7 +24,7 @@ impl Threads {
 
 /// Whoever stops the world holds this lock throughout, so only a blocking thread may wait for it.
 pub(super) static THREADS: Mutex<Threads> =
-    Mutex::new(Threads { attached: Vec::new(), spare: Vec::new(), attachments: 0, retired_bytes: 0 });
+    Mutex::new(Threads { attached: Vec::new(), spare: Vec::new(), attachments: [0; 2], retired_bytes: 0 });
 
 thread_local! {
     static CURRENT: Cell<Option<&'static ThreadData>> = const { Cell::new(None) };
@@ -42,10 +43,11 @@ impl ThreadData {
     }
 
     /// Lists a thread that has yet to start. It counts as blocking.
-    pub(super) fn register(threads: &mut Threads) -> &'static Self {
+    pub(super) fn register(threads: &mut Threads, is_started_from_java: bool) -> &'static Self {
         let data = threads.spare.pop().unwrap_or_else(|| Box::leak(Box::new(Self::new())));
-        threads.attachments += 1;
-        data.hash_seed.set(threads.attachments.wrapping_mul(0x9e37_79b9) | 1);
+        let count = &mut threads.attachments[usize::from(is_started_from_java)];
+        *count = count.wrapping_add(1);
+        data.hash_seed.set((*count << 1 | u32::from(is_started_from_java)).wrapping_mul(0x9e37_79b9) | 1);
         crate::exec::tell_method_handle_offsets(data);
         crate::monitor::admit(data);
         crate::gc::snapshot::arm(data);
@@ -75,7 +77,7 @@ impl ThreadData {
 impl Thread {
     /// Makes the calling operating-system thread a thread of the VM, with no `java.lang.Thread` yet.
     pub fn attach() -> Self {
-        let data = ThreadData::register(&mut THREADS.lock());
+        let data = ThreadData::register(&mut THREADS.lock(), false);
         Self::enter(data)
     }
 

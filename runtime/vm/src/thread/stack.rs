@@ -33,7 +33,7 @@ pub fn spawn(
     let mut lock = || parent.as_deref_mut().map_or_else(|| THREADS.lock(), lock_threads);
     let data = {
         let mut threads = lock();
-        let data = ThreadData::register(&mut threads);
+        let data = ThreadData::register(&mut threads, object.is_some());
         data.carrier.store(Handle::address_of(object), std::sync::atomic::Ordering::Relaxed);
         data.head.java_thread.set(Handle::address_of(object));
         data
@@ -45,13 +45,6 @@ pub fn spawn(
         thread.detach();
     });
     started.map(drop).inspect_err(|_| data.unregister(&mut lock()))
-}
-
-/// Runs `body` on a new thread that the program cannot notice: not even the identity hashes of later threads change.
-pub(crate) fn spawn_unseen(parent: &mut Thread, body: impl FnOnce(&mut Thread) + Send + 'static) -> io::Result<()> {
-    let started = spawn(Some(parent), None, DEFAULT_STACK_SIZE, |_| {}, body);
-    lock_threads(parent).attachments -= 1;
-    started
 }
 
 /// The lowest address that Java frames may use on the current thread.
