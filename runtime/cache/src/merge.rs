@@ -17,6 +17,9 @@ use crate::writer::{self, Writer};
 const DRAFT: &str = "merging";
 /// Each takes a file descriptor from the program for a moment.
 const MOST_FILES: usize = 64;
+/// A merging run may have only just begun, and not read all that it will. So records expire only where they fill this
+/// part of the capacity.
+const EXPIRY_SHARE: u64 = 8;
 const DAYS_KEPT_UNREAD: u16 = 30;
 /// A segment is left alone while it is this many times as large as all newer ones together.
 const SIZE_RATIO: u64 = 2;
@@ -95,8 +98,9 @@ impl Merge<'_> {
             total <= room
         });
         live.sort_by_key(|(age, entry)| (entry.kind(), !age, entry.offset));
+        let days_kept = if total > self.capacity / EXPIRY_SHARE { DAYS_KEPT_UNREAD } else { u16::MAX };
         for group in live.chunk_by(|a, b| a.0 == b.0 && a.1.kind() == b.1.kind()) {
-            self.copy_from(&segments[group[0].0], group.iter().map(|(_, entry)| entry), &mut writer)?;
+            self.copy_from(&segments[group[0].0], group.iter().map(|(_, entry)| entry), days_kept, &mut writer)?;
         }
         writer.commit()
     }
@@ -106,6 +110,7 @@ impl Merge<'_> {
         &self,
         segment: &SegmentFile,
         entries: impl Iterator<Item = &'a Entry>,
+        days_kept: u16,
         writer: &mut Writer,
     ) -> io::Result<()> {
         const WINDOW: usize = 64 << 10;
@@ -128,7 +133,7 @@ impl Merge<'_> {
             if (self.has_read)(entry.hash) {
                 prefix.day = today;
             }
-            if prefix.key.hash() == entry.hash && today.saturating_sub(prefix.day) <= DAYS_KEPT_UNREAD {
+            if prefix.key.hash() == entry.hash && today.saturating_sub(prefix.day) <= days_kept {
                 writer.add(prefix, bytes)?;
             }
         }
