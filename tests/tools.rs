@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
-use common::{Outcome, compile, jdk, jdk_tool, project_file, run, tubruk};
+use common::{Outcome, compile, jdk_tool, project_file, run, tubruk};
 
 fn words(command: &Command) -> impl Iterator<Item = &OsStr> {
     [command.get_program()].into_iter().chain(command.get_args())
@@ -42,8 +42,8 @@ fn a_wrong_result_names_its_seed_and_leaves_its_program() {
 
 fn bisect(wrapper: Option<&Path>) -> Outcome {
     let classes = compile(&[project_file("tests/compiler/Watched.java")], &[]);
-    let mut command = Command::new(project_file("tools/bisect"));
-    command.env("JAVA_HOME", &jdk().home).args(wrapper).args(words(&tubruk()));
+    let mut command = common::isolated(project_file("tools/bisect"));
+    command.args(wrapper).args(words(&tubruk()));
     run(command.arg("-cp").arg(classes).arg("Watched"))
 }
 

@@ -70,7 +70,8 @@ def read_setup(options: argparse.Namespace) -> Setup:
 
 
 def jdk_of(vm: list[str]) -> Path:
-    if found := re.search(r"java\.home = (.*)", check([*vm, "-XshowSettings:properties", "-version"])):
+    no_cache = os.environ | {"XDG_CACHE_HOME": os.devnull}
+    if found := re.search(r"java\.home = (.*)", check([*vm, "-XshowSettings:properties", "-version"], env=no_cache)):
         return Path(found[1])
     raise Broken("the VM does not show its java.home: pass --jdk")
 
