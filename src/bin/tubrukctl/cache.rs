@@ -59,7 +59,9 @@ impl Command {
                 let vm = vm_executable()?;
                 Err(cannot("run", &vm)(process::Command::new(&vm).arg("--explain-cache").args(arguments).exec()).into())
             }
-            Self::Warm { runs, seconds, arguments } => warm(&root()?, runs, seconds.map(Duration::from_secs), arguments),
+            Self::Warm { runs, seconds, arguments } => {
+                warm(&root()?, runs, seconds.map(Duration::from_secs), arguments)
+            }
         }
     }
 }
@@ -95,7 +97,9 @@ fn shelves_of(root: &Path, program: Option<&str>) -> Result<Vec<ShelfFolder>> {
     let mut shelves = usable_shelves(root)?;
     shelves.retain(|shelf| shelf.program().is_some_and(|name| program.is_none_or(|program| program == name)));
     match (shelves.is_empty(), program) {
-        (true, Some(program)) => Err(format!("the cache holds no program {program}: see `tubrukctl cache list`").into()),
+        (true, Some(program)) => {
+            Err(format!("the cache holds no program {program}: see `tubrukctl cache list`").into())
+        }
         _ => Ok(shelves),
     }
 }
@@ -132,7 +136,8 @@ impl Host for QuietHost {
 }
 
 fn warm(root: &Path, count: u32, limit: Option<Duration>, arguments: Vec<OsString>) -> Result {
-    let (options, _) = tubruk_options::parse(arguments.clone(), &mut QuietHost).map_err(|error| error.stdout + &error.stderr)?;
+    let (options, _) =
+        tubruk_options::parse(arguments.clone(), &mut QuietHost).map_err(|error| error.stdout + &error.stderr)?;
     if !options.cache.is_enabled {
         return Err("a run with --no-cache cannot warm the cache".into());
     }

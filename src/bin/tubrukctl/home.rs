@@ -19,7 +19,8 @@ use crate::{Result, cannot, training};
 const FOLDERS: [(&str, &[&str]); 3] = [("", &["bin", "lib"]), ("bin", &["java"]), ("lib", &["server"])];
 
 pub fn make(home: &Path, jdk: Option<&Path>, flags: &[String]) -> Result {
-    let found = Jdk::find(jdk)?;
+    let earlier = Jdk::find(Some(home)).ok().and_then(|home| home.origin);
+    let found = Jdk::find(jdk.or(earlier.as_deref()))?;
     let jdk = Jdk::find(Some(found.origin.as_ref().unwrap_or(&found.home)))?;
     let is_occupied = fs::read_dir(home).is_ok_and(|mut entries| entries.next().is_some());
     if is_occupied && !home.join(ORIGIN).is_symlink() {
@@ -34,7 +35,13 @@ pub fn make(home: &Path, jdk: Option<&Path>, flags: &[String]) -> Result {
     tubruk_cache::seal(&image, &jdk.image()).map_err(cannot("keep an image in", &home))?;
     training::run(&java, flags)?;
     let size = folder::compact(&image).and_then(|()| publish(&image)).map_err(cannot("finish", &image))?;
-    Ok(writeln!(io::stdout(), "{} is Tubruk on JDK {}, with an image of {}.", java.display(), jdk.version, HumanBytes(size))?)
+    Ok(writeln!(
+        io::stdout(),
+        "{} is Tubruk on JDK {}, with an image of {}.",
+        java.display(),
+        jdk.version,
+        HumanBytes(size)
+    )?)
 }
 
 /// Returns the home's absolute path.

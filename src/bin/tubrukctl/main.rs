@@ -31,7 +31,7 @@ enum Command {
         /// A folder that is absent, empty or an earlier home
         #[arg(value_name = "DIR")]
         folder: PathBuf,
-        /// The JDK to link to [default: the one that tubruk finds]
+        /// The JDK to link to [default: that of the earlier home, or else the one that tubruk finds]
         #[arg(long, value_name = "DIR")]
         jdk: Option<PathBuf>,
         /// Flags that programs will run with, such as -XX:+UseG1GC: the image's code is compiled for them

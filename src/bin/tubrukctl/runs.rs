@@ -67,7 +67,8 @@ impl Runs {
         output.rewind().and_then(|()| output.read_to_end(&mut printed))?;
         let printed = String::from_utf8_lossy(&printed);
         let lines: Vec<_> = printed.lines().collect();
-        Err(format!("{title} ended with {status}\n{}", lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n")).into())
+        Err(format!("{title} ended with {status}\n{}", lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n"))
+            .into())
     }
 }
 

@@ -48,6 +48,10 @@ pub fn run(java: &Path, flags: &[String]) -> Result {
     let mut pack = command("--no-cache");
     runs.run("packing the training program", pack.args(["-cp", "classes", "training.Training", "pack"]), None)?;
     (0..RUNS).try_for_each(|_| {
-        runs.run("training the image", command("--train-image").args(["-cp", "training.jar", "training.Training"]), None)
+        runs.run(
+            "training the image",
+            command("--train-image").args(["-cp", "training.jar", "training.Training"]),
+            None,
+        )
     })
 }
