@@ -3,6 +3,7 @@
 //! - `probes/NAME/workload.toml` gives `sources`, `args` and, unless it is 0, `exit_code`.
 //! - `programs/Name.java` holds the class `Name`. A first line `// flags: ...` gives flags for the VM, and
 //!   each following line `// also: FLAG` adds a mode with that flag. A `Name.c` beside it becomes the library that `System.loadLibrary("Name")` loads.
+//!   With a line `// prints its C: ARGUMENT`, that source is what the program prints when HotSpot runs it with the argument.
 //!
 //! Every program also runs with wide references, and every probe under each collector, with and without stress.
 //! Those modes have the cache off. `cache-warm` runs a program three times from an empty cache, and `cache-stale` runs
@@ -33,6 +34,8 @@ struct Program {
     name: String,
     sources: Vec<PathBuf>,
     native_source: Option<PathBuf>,
+    /// Makes the program print its native source.
+    generating_argument: Option<String>,
     /// Flags, then the main class.
     arguments: Vec<String>,
     /// The flag of each mode that only this program runs in.
@@ -84,6 +87,7 @@ fn probe(folder: &Path) -> Program {
         name: format!("probes/{}", folder.file_name().unwrap().display()),
         sources: strings("sources").map(|name| folder.join(name)).collect(),
         native_source: None,
+        generating_argument: None,
         arguments: strings("args").map(Into::into).collect(),
         own_modes: Vec::new(),
         required_status: Some(manifest.get("exit_code").map_or(0, |code| code.as_integer().unwrap() as i32)),
@@ -99,6 +103,7 @@ fn single_file(source: PathBuf) -> Program {
         name: format!("programs/{class}"),
         native_source: Some(source.with_extension("c")).filter(|file| file.exists()),
         arguments: flags.split_whitespace().chain([class]).map(Into::into).collect(),
+        generating_argument: text.lines().find_map(|line| line.strip_prefix("// prints its C: ")).map(Into::into),
         sources: vec![source],
         own_modes: text.lines().filter_map(|line| line.strip_prefix("// also: ")).map(Into::into).collect(),
         required_status: None,
@@ -160,9 +165,10 @@ impl Program {
 
     fn prepare(&self) -> Prepared {
         let classes = common::compile(&self.sources, &self.javac_flags());
+        let native_source = self.native_source.clone().or_else(|| self.generate_native_source(&classes));
         let [reference, arguments] = [Command::new("gcc"), common::target_tool("gcc")].map(|cc| {
             let mut arguments = Vec::new();
-            if let Some(source) = &self.native_source {
+            if let Some(source) = &native_source {
                 arguments.push(format!("-Djava.library.path={}", common::compile_jni(source, cc).display()));
                 arguments.push("--enable-native-access=ALL-UNNAMED".into());
             }
@@ -176,6 +182,16 @@ impl Program {
         });
         let read = |name| fs::read_to_string(record.join(name)).unwrap();
         Prepared { classes, arguments, status: read("status").parse().unwrap(), stdout: read("stdout") }
+    }
+
+    fn generate_native_source(&self, classes: &Path) -> Option<PathBuf> {
+        let (argument, class) = (self.generating_argument.as_ref()?, self.arguments.last()?);
+        let file = format!("{class}.c");
+        let folder = common::cached((classes, &file), |folder| {
+            let printed = common::succeed(common::jdk_tool("java").arg("-cp").arg(classes).args([class, argument]));
+            fs::write(folder.join(&file), printed.stdout).unwrap();
+        });
+        Some(folder.join(file))
     }
 
     fn javac_flags(&self) -> Vec<&str> {

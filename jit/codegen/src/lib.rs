@@ -6,6 +6,7 @@
 //! optimised input, and it may move a load across a safepoint.
 
 mod flow;
+pub mod foreign;
 mod listing;
 mod liveness;
 mod lower;

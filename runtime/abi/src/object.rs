@@ -99,3 +99,9 @@ pub mod member_name {
     /// table of the interface that declares it.
     pub const SLOT: usize = 12;
 }
+
+/// A field that `jdk.internal.foreign.abi.NativeEntryPoint` declares.
+pub mod native_entry_point {
+    /// `u32`, in a `long`: the address of a [`MethodHead`](crate::MethodHead) whose entry makes the downcall.
+    pub const STUB: usize = 16;
+}

@@ -241,7 +241,7 @@ impl Drop for Block {
     }
 }
 
-/// Space for code that compiled methods share. It is never freed and has no frames.
+/// Space for code that belongs to no method. It is never freed, and stack walks pass over its frames.
 pub struct Routine {
     pub writable: *mut u8,
 }
@@ -251,6 +251,15 @@ impl Routine {
         let cache = cache()?;
         let offset = cache.take(size.next_multiple_of(GRANULE))?;
         Ok(Routine { writable: cache.writable(CODE.start + offset) })
+    }
+
+    /// Copies code that runs at any address into the cache, and gives its place.
+    pub fn install(code: &[u8]) -> Result<usize, CacheError> {
+        let cache = cache()?;
+        let address = CODE.start + cache.take(code.len().next_multiple_of(GRANULE))?;
+        cache.write(address, code);
+        arch::synchronize_processors();
+        Ok(address)
     }
 
     /// Makes the `size` bytes that were written ready to run, and gives their executable address.

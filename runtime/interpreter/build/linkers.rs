@@ -1,11 +1,11 @@
 //! The entries of `MethodHandle`'s intrinsic methods. Each finds the real callee and jumps to it with the same
-//! arguments, so it never appears on the stack. The callee ignores the trailing `MemberName`.
+//! arguments, so it never appears on the stack. The callee ignores the trailing `MemberName` or `NativeEntryPoint`.
 
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
-use tubruk_abi::object::member_name;
+use tubruk_abi::object::{member_name, native_entry_point};
 use tubruk_abi::{Fault, Helper, MethodHead, ThreadHead};
 use tubruk_emit::{Kind, TRUSTED};
 
@@ -18,7 +18,7 @@ impl Builder<'_> {
     pub fn link(&mut self, linker: Linker) {
         let (method, receiver) = (self.operation, self.slots);
         let mut arguments = [&[method, receiver], &self.extra[..]].concat();
-        if linker != Linker::Static {
+        if !matches!(linker, Linker::Static | Linker::Native) {
             let (null, present) = (self.cold_block(), self.create_block());
             self.ins().brif(receiver, present, &[], null, &[]);
             self.throw_from(null, Fault::NullPointer, &[]);
@@ -36,7 +36,9 @@ impl Builder<'_> {
     }
 
     fn select_target(&mut self, linker: Linker, member: Value, receiver: Value) -> Value {
-        if !matches!(linker, Linker::Virtual | Linker::Interface) {
+        if linker == Linker::Native {
+            return self.load_word(member, native_entry_point::STUB);
+        } else if !matches!(linker, Linker::Virtual | Linker::Interface) {
             return self.load_word(member, member_name::TARGET);
         }
         let (class, slot) = (self.class_of(receiver), self.load_word(member, member_name::SLOT));

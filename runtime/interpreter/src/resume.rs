@@ -50,15 +50,17 @@ impl Activation<'_> {
     }
 }
 
+type Description = (Vec<RebuiltFrame>, Vec<Vec<u64>>);
+
 thread_local! {
     /// The thread's last description and the slots that it points to. The stubs have read it before Java code runs again.
-    static DESCRIPTION: RefCell<(Vec<RebuiltFrame>, Vec<Vec<u64>>)> = RefCell::default();
+    static DESCRIPTION: RefCell<Description> = RefCell::default();
 }
 
 /// Describes the frames, given outermost first, for the `deoptimize` stub. `completion` is how the innermost one's call
 /// ended, or says that its instruction threw. The thread must reach the stub without passing a safepoint.
 pub fn rebuild(activations: &[Activation], completion: Completion) -> usize {
-    DESCRIPTION.with_borrow_mut(|(frames, slots)| {
+    let describe = |(frames, slots): &mut Description| {
         slots.clear();
         frames.clear();
         // Frames point to each other, so the vector must not grow.
@@ -80,7 +82,9 @@ pub fn rebuild(activations: &[Activation], completion: Completion) -> usize {
             slots.push(machine.slots);
         }
         frames.as_ptr() as usize
-    })
+    };
+    // A thread of C's that detaches as it ends runs Java code after its thread-local values are gone.
+    DESCRIPTION.try_with(|kept| describe(&mut kept.borrow_mut())).unwrap_or_else(|_| describe(Box::leak(Box::default())))
 }
 
 struct Continuation {

@@ -45,6 +45,9 @@ addresses! {
     runtime_call: tubruk_runtime_call,
     preserving_call: tubruk_preserving_call,
     deoptimize: tubruk_deoptimize,
+    /// Jumps to the C function in the thread's `result[0]`, with `result[1]` in the register that C keeps for a variadic
+    /// call's count or for the address of a large result.
+    call_with_extra: tubruk_call_with_extra,
 }
 
 /// The entry of one of `MethodHandle`'s intrinsic methods. It reads the method's `argument_slots`.

@@ -1,7 +1,9 @@
-//! What the class library and native code call: booting, launching, the built-in natives and JNI.
+//! What the class library and native code call: booting, launching, the built-in natives, JNI and the
+//! native linker.
 
 mod boot;
 mod exports;
+mod foreign;
 mod image;
 mod jni;
 mod launch;

@@ -19,8 +19,8 @@ pub(crate) const IGNORED_TOGGLES: &str = "AlwaysActAsServerClassMachine AlwaysPr
 pub(crate) const IGNORED_VALUES: &str = "AOTCache CICompilerCount CompileThreshold \
     CompressedClassSpaceSize ErrorFile FreqInlineSize G1MaxNewSizePercent G1NewSizePercent \
     G1ReservePercent HeapDumpPath InitialCodeCacheSize LoopUnrollLimit MaxHeapFreeRatio MaxInlineLevel MaxInlineSize \
-    MinHeapFreeRatio MinHeapSize SharedArchiveFile SoftMaxHeapSize SoftRefLRUPolicyMSPerMB StringTableSize \
-    TieredStopAtLevel TypeProfileWidth UseAVX";
+    MaxVectorSize MinHeapFreeRatio MinHeapSize SharedArchiveFile SoftMaxHeapSize SoftRefLRUPolicyMSPerMB \
+    StringTableSize TieredStopAtLevel TypeProfileWidth UseAVX";
 
 /// By how they start. A toggle that is turned off asks for nothing, and is accepted.
 pub(crate) const UNSUPPORTED: &str = "--full-version -fullversion -splash: -verbose:jni -verbose:module -Xcheck:jni \

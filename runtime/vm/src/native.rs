@@ -1,12 +1,12 @@
 //! Calls of methods that have no bytecode.
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use tubruk_abi::Completion;
 use tubruk_classfile::Kind;
 
-use crate::class::{Origin, Selection};
+use crate::class::{Linker, Origin, Selection};
 use crate::{Handle, MethodRef, Result, Thread, ThreadData, errors};
 
 /// The argument slots of a native method's frame. Those that hold references are roots.
@@ -63,6 +63,14 @@ pub struct Parameter {
     pub slot: u16,
     /// Its place among the registers and stack words of a C call.
     pub word: u16,
+}
+
+/// A method for `linkToNative` to jump to. The code at `entry` is called like Java code, and shows in no stack trace.
+pub fn stub_method(entry: usize) -> MethodRef {
+    let linker = crate::resolve::member::linker(Linker::ToNative, 0);
+    let method = linker.derive(linker.origin, 0);
+    method.head.entry.store(entry, Relaxed);
+    linker.holder().domain.store_method(method)
 }
 
 /// What a native or abstract method runs. Its frame is then the newest, and holds the lock of a synchronized one.

@@ -22,6 +22,8 @@ use tubruk_code::Target;
 use tubruk_emit::{Emitter, java_signature};
 use tubruk_ir::{Block, Graph, Op, Ty, Value};
 
+pub use calls::thread_argument;
+
 use crate::flow::Flow;
 use crate::liveness::Liveness;
 use crate::records::Records;

@@ -224,6 +224,12 @@ stub tubruk_call_c
     ret
 end_stub tubruk_call_c
 
+.type tubruk_call_with_extra, %function
+export tubruk_call_with_extra
+    ldp x16, x8, [x21, {result}]
+    br x16
+end_stub tubruk_call_with_extra
+
 .popsection
 
 .irp name, export, stub, end_stub, leave, address, call_runtime, each_volatile, each_kept

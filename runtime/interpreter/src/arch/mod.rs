@@ -81,4 +81,5 @@ unsafe extern "C" {
         stack: *const u64,
         stack_words: usize,
     ) -> CResult;
+    pub fn tubruk_call_with_extra();
 }

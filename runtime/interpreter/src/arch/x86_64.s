@@ -216,6 +216,12 @@ stub tubruk_call_c
     ret
 end_stub tubruk_call_c
 
+.type tubruk_call_with_extra, @function
+export tubruk_call_with_extra
+    mov rax, [r15 + {result} + 8]
+    jmp [r15 + {result}]
+end_stub tubruk_call_with_extra
+
 .popsection
 
 .irp name, export, stub, end_stub, call_runtime, each_vector, save_vector, restore_vector

@@ -41,7 +41,7 @@ choices! {
     /// Whether a method is static.
     Owner { Class, Instance }
     /// The intrinsic methods of `MethodHandle`: `invokeBasic` and the `linkTo` family.
-    Linker { InvokeBasic, Static, Special, Virtual, Interface }
+    Linker { InvokeBasic, Static, Special, Virtual, Interface, Native }
 }
 
 macro_rules! handlers {

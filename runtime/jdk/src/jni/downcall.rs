@@ -69,18 +69,24 @@ pub fn implementation(method: MethodRef) -> Implementation {
 }
 
 fn caller(layout: &Layout) -> ForeignCall {
+    let keeps_result = matches!(layout.result, Kind::Int | Kind::Long | Kind::Float | Kind::Double | Kind::Void);
+    let is_plain = keeps_result && layout.parameters.iter().all(|it| it.kind != Kind::Reference);
+    if is_plain { caller_for::<true>(layout) } else { caller_for::<false>(layout) }
+}
+
+fn caller_for<const PLAIN: bool>(layout: &Layout) -> ForeignCall {
     let floats = layout.parameters.iter().filter(|it| is_float(it.kind)).count();
     match (layout.parameters.len() - floats, floats, is_float(layout.result)) {
-        (0..=1, 0, false) => quick::<1, 0, u64>,
-        (2, 0, false) => quick::<2, 0, u64>,
-        (3..=4, 0, false) => quick::<4, 0, u64>,
-        (..=QUICK_INTEGERS, 0, false) => quick::<QUICK_INTEGERS, 0, u64>,
-        (0..=1, ..=QUICK_FLOATS, false) => quick::<1, QUICK_FLOATS, u64>,
-        (0..=1, ..=QUICK_FLOATS, true) => quick::<1, QUICK_FLOATS, f64>,
-        (..=4, ..=QUICK_FLOATS, false) => quick::<4, QUICK_FLOATS, u64>,
-        (..=4, ..=QUICK_FLOATS, true) => quick::<4, QUICK_FLOATS, f64>,
-        (..=QUICK_INTEGERS, ..=QUICK_FLOATS, false) => quick::<QUICK_INTEGERS, QUICK_FLOATS, u64>,
-        (..=QUICK_INTEGERS, ..=QUICK_FLOATS, true) => quick::<QUICK_INTEGERS, QUICK_FLOATS, f64>,
+        (0..=1, 0, false) => quick::<1, 0, u64, PLAIN>,
+        (2, 0, false) => quick::<2, 0, u64, PLAIN>,
+        (3..=4, 0, false) => quick::<4, 0, u64, PLAIN>,
+        (..=QUICK_INTEGERS, 0, false) => quick::<QUICK_INTEGERS, 0, u64, PLAIN>,
+        (0..=1, ..=QUICK_FLOATS, false) => quick::<1, QUICK_FLOATS, u64, PLAIN>,
+        (0..=1, ..=QUICK_FLOATS, true) => quick::<1, QUICK_FLOATS, f64, PLAIN>,
+        (..=4, ..=QUICK_FLOATS, false) => quick::<4, QUICK_FLOATS, u64, PLAIN>,
+        (..=4, ..=QUICK_FLOATS, true) => quick::<4, QUICK_FLOATS, f64, PLAIN>,
+        (..=QUICK_INTEGERS, ..=QUICK_FLOATS, false) => quick::<QUICK_INTEGERS, QUICK_FLOATS, u64, PLAIN>,
+        (..=QUICK_INTEGERS, ..=QUICK_FLOATS, true) => quick::<QUICK_INTEGERS, QUICK_FLOATS, f64, PLAIN>,
         _ if layout.stack_words <= FEW_STACK_WORDS => general::<{ REGISTERS + FEW_STACK_WORDS }>,
         _ => general::<{ REGISTERS + MAX_ARGUMENT_SLOTS }>,
     }
@@ -98,9 +104,9 @@ impl Slots {
     }
 
     #[inline(always)]
-    fn argument(self, parameter: Parameter) -> u64 {
+    fn argument<const PLAIN: bool>(self, parameter: Parameter) -> u64 {
         let slot = self.slot(parameter.slot);
-        if parameter.kind == Kind::Reference {
+        if !PLAIN && parameter.kind == Kind::Reference {
             Ref::from(Handle::of_root(slot)).bits()
         } else {
             slot.load(Relaxed) as u64
@@ -113,8 +119,9 @@ impl Slots {
     }
 }
 
-/// For at most `INTEGERS` and `FLOATS` arguments of each sort, and a result in the register of `R`.
-unsafe extern "C" fn quick<const INTEGERS: usize, const FLOATS: usize, R: Register>(
+/// For at most `INTEGERS` and `FLOATS` arguments of each sort, and a result in the register of `R`. If they are all `PLAIN`,
+/// Java and C have the same bits for them.
+unsafe extern "C" fn quick<const INTEGERS: usize, const FLOATS: usize, R: Register, const PLAIN: bool>(
     data: &'static ThreadData,
     slots: *mut u64,
     layout: &Layout,
@@ -127,12 +134,12 @@ unsafe extern "C" fn quick<const INTEGERS: usize, const FLOATS: usize, R: Regist
     let (slots, env) = (Slots(slots), Env::of(data));
     let receiver = slots.receiver(layout);
     let [a, b, c, d, e, f, g, h] =
-        std::array::from_fn(|at| if at < INTEGERS { slots.argument(layout.integers[at]) } else { 0 });
+        std::array::from_fn(|at| if at < INTEGERS { slots.argument::<PLAIN>(layout.integers[at]) } else { 0 });
     let float = |at: usize| f64::from_bits(slots.slot(layout.floats[at]).load(Relaxed) as u64);
     // SAFETY: the library promises that the function takes what the descriptor says. C ignores surplus arguments, and
     // looks for a `float` in the low half of its own.
     unsafe {
-        run(data, layout, || {
+        run::<PLAIN>(data, layout, || {
             type Few<R> = extern "C" fn(Env, u64, u64, u64, u64, u64) -> R;
             type FewMixed<R> = extern "C" fn(Env, u64, u64, u64, u64, u64, f64, f64, f64) -> R;
             type Many<R> = extern "C" fn(Env, u64, u64, u64, u64, u64, u64, u64, u64, u64, f64, f64, f64) -> R;
@@ -160,12 +167,12 @@ unsafe extern "C" fn general<const WORDS: usize>(
     }
     let (slots, mut words) = (Slots(slots), [0; WORDS]);
     (words[0], words[1]) = (Env::of(data).bits(), slots.receiver(layout));
-    layout.parameters.iter().for_each(|&it| words[usize::from(it.word)] = slots.argument(it));
+    layout.parameters.iter().for_each(|&it| words[usize::from(it.word)] = slots.argument::<false>(it));
     let (integers, rest) = words.split_first_chunk().expect("the registers come first");
     let (floats, stack) = rest.split_first_chunk().expect("the registers come first");
     // SAFETY: the library promises that the function takes what the descriptor says.
     unsafe {
-        run(data, layout, || {
+        run::<false>(data, layout, || {
             let result = call_c(function, integers, floats, &stack[..layout.stack_words]);
             if is_float(layout.result) { result.float_bits } else { result.integer }
         })
@@ -186,7 +193,7 @@ unsafe extern "C" fn link_and_call(data: &'static ThreadData, slots: *mut u64, l
 /// # Safety
 /// Generated code must have passed `data`, and `call` must give a result of the layout's kind.
 #[inline(always)]
-unsafe fn run(data: &'static ThreadData, layout: &Layout, call: impl FnOnce() -> u64) -> Completion {
+unsafe fn run<const PLAIN: bool>(data: &'static ThreadData, layout: &Layout, call: impl FnOnce() -> u64) -> Completion {
     // SAFETY: generated code passes the current thread, and was itself called with it borrowed.
     let mut thread = unsafe { Thread::from_data(data) };
     thread.suspend();
@@ -194,18 +201,20 @@ unsafe fn run(data: &'static ThreadData, layout: &Layout, call: impl FnOnce() ->
     // SAFETY: the caller's promise.
     unsafe {
         if thread.try_resume() && !thread.has_exception() && thread.try_drop_locals() {
-            Completion { value: slot_of(&thread, layout.result, bits), thrown: 0 }
+            Completion { value: if PLAIN { bits } else { slot_of(&thread, layout.result, bits) }, thrown: 0 }
         } else {
-            finish_slowly(data, layout, bits)
+            finish_slowly(data, layout.result, bits)
         }
     }
 }
 
+/// Brings a thread back from C code, whatever that has left behind.
+///
 /// # Safety
-/// As for [`run`], whose call has given `bits`.
+/// Generated code must have passed `data`, and `bits` must be a result of this kind.
 #[cold]
 #[inline(never)]
-unsafe extern "C" fn finish_slowly(data: &'static ThreadData, layout: &Layout, bits: u64) -> Completion {
+pub unsafe fn finish_slowly(data: &'static ThreadData, result: Kind, bits: u64) -> Completion {
     // SAFETY: as in `run`.
     let mut thread = unsafe { Thread::from_data(data) };
     thread.resume();
@@ -216,5 +225,5 @@ unsafe extern "C" fn finish_slowly(data: &'static ThreadData, layout: &Layout, b
         return THROWN;
     }
     // SAFETY: the caller's promise. Nothing has reused the slots of the local references.
-    Completion { value: unsafe { slot_of(&thread, layout.result, bits) }, thrown: 0 }
+    Completion { value: unsafe { slot_of(&thread, result, bits) }, thrown: 0 }
 }

@@ -59,7 +59,7 @@ pub extern "C" fn describe(env: Env) {
     }
 }
 
-fn print_pending(thread: &mut Thread) {
+pub fn print_pending(thread: &mut Thread) {
     let exception = thread.catch(Thrown);
     let name = thread.data().object().and_then(|object| THREAD_NAME.get(thread, object));
     let name = name.map_or_else(String::new, |name| format!("in thread \"{}\" ", string::to_rust(thread, name)));
@@ -67,6 +67,13 @@ fn print_pending(thread: &mut Thread) {
     if let Err(thrown) = PRINT_STACK_TRACE.call(thread, values![exception]) {
         thread.catch(thrown);
     }
+}
+
+/// Ends the process for a mistake that cannot be reported to the C code that made it.
+#[cold]
+pub fn abort(message: &str) -> ! {
+    let _ = writeln!(std::io::stderr(), "Fatal error: {message}");
+    std::process::abort()
 }
 
 pub extern "C" fn fatal_error(env: Env, message: Text) -> ! {

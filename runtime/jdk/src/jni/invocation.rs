@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use jni_sys::*;
-use tubruk_vm::{Thread, ThreadData, exec};
+use tubruk_vm::{Thread, exec};
 
 use super::env::{Env, Ref, Text};
 use crate::threads;
@@ -69,31 +69,40 @@ extern "C" fn get_env(_: Vm, result: &mut u64, version: i32) -> i32 {
 
 /// A `JavaVMAttachArgs`.
 #[repr(C)]
-struct Attachment {
+pub struct Attachment {
     version: i32,
     name: Text,
     group: Ref,
 }
 
-extern "C" fn attach<const DAEMON: bool>(vm: Vm, result: &mut u64, attachment: Option<&Attachment>) -> i32 {
-    if ThreadData::current().is_none() {
-        let attachment = attachment.filter(|attachment| is_supported(attachment.version));
-        let name = attachment.and_then(|attachment| attachment.name.get()).map(ToString::to_string);
-        let mut thread = Thread::attach();
-        let adopted = thread.scope(|thread| {
-            let group = attachment.and_then(|attachment| attachment.group.get(thread));
-            threads::adopt(thread, name.as_deref(), group, DAEMON)
-        });
-        if adopted.is_err() {
-            thread.detach();
-            return JNI_ERR;
-        }
-        thread.suspend();
+extern "C" fn attach<const DAEMON: bool>(_: Vm, result: &mut u64, attachment: Option<&Attachment>) -> i32 {
+    let Some(env) = Env::current().or_else(|| attach_current(attachment, DAEMON)) else { return JNI_ERR };
+    *result = env.bits();
+    JNI_OK
+}
+
+/// For a thread that is not attached. It is left blocking.
+pub fn attach_current(attachment: Option<&Attachment>, is_daemon: bool) -> Option<Env> {
+    let attachment = attachment.filter(|attachment| is_supported(attachment.version));
+    let name = attachment.and_then(|attachment| attachment.name.get()).map(ToString::to_string);
+    let mut thread = Thread::attach();
+    let adopted = thread.scope(|thread| {
+        let group = attachment.and_then(|attachment| attachment.group.get(thread));
+        threads::adopt(thread, name.as_deref(), group, is_daemon)
+    });
+    if adopted.is_err() {
+        thread.detach();
+        return None;
     }
-    get_env(vm, result, version())
+    thread.suspend();
+    Some(Env::of(thread.data()))
 }
 
 extern "C" fn detach(_: Vm) -> i32 {
+    detach_current()
+}
+
+pub fn detach_current() -> i32 {
     let Some(env) = Env::current() else { return JNI_OK };
     if env.running(|thread| exec::frames(thread).next().is_some()) {
         return JNI_ERR;

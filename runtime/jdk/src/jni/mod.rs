@@ -7,7 +7,7 @@ pub(crate) mod buffers;
 mod classes;
 mod downcall;
 pub(crate) mod env;
-mod exceptions;
+pub(crate) mod exceptions;
 mod fields;
 pub(crate) mod invocation;
 mod lookup;
@@ -18,6 +18,6 @@ mod strings;
 mod table;
 pub(crate) mod variadic;
 
-pub use downcall::implementation;
+pub use downcall::{finish_slowly, implementation};
 pub use lookup::start;
 pub use table::publish;

@@ -19,7 +19,7 @@ tubruk_vm::known! {
         field TYPE: Handle = "type";
         field FLAGS: u32 = "flags";
     }
-    pub(super) METHOD_TYPE = "java/lang/invoke/MethodType" {
+    pub(crate) METHOD_TYPE = "java/lang/invoke/MethodType" {
         field RETURN_TYPE: Handle = "rtype";
         field PARAMETER_TYPES: Handle = "ptypes";
     }

@@ -3,7 +3,8 @@
 mod array_copy;
 pub mod builtin;
 mod generators;
-mod invoke;
+mod flight_recorder;
+pub mod invoke;
 pub mod loader;
 mod management;
 mod numbers;
@@ -13,6 +14,7 @@ pub mod stack;
 pub mod system;
 mod thread;
 mod unsafe_access;
+mod vector;
 
 use tubruk_vm::MethodRef;
 use tubruk_vm::native::{Implementation, NativeFunction};
@@ -33,6 +35,9 @@ const TABLES: &[Table] = &[
     reflect::find,
     stack::find,
     management::find,
+    crate::foreign::find,
+    vector::find,
+    flight_recorder::find,
 ];
 
 pub fn find_builtin(method: MethodRef) -> Option<NativeFunction> {

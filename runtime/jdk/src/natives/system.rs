@@ -39,9 +39,6 @@ natives! {
     "jdk/internal/vm/ContinuationSupport" {
         "isSupported0" => no,
     }
-    "jdk/internal/vm/ForeignLinkerSupport" {
-        "isSupported0" => no,
-    }
 }
 
 pub fn strings(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Handle> {
@@ -95,8 +92,6 @@ fn properties(thread: &mut Thread) -> Result<Handle> {
         ["java.vm.version", &jdk.version],
         ["java.vm.info", mode],
         ["jdk.debug", "release"],
-        // There is no native linker, so text layout must reach HarfBuzz through JNI.
-        ["sun.font.layout.ffm", "false"],
     ];
     let compiler = (options.mode != Mode::Interpret).then_some(["sun.management.compiler", "Tubruk Cranelift"]);
     let references = (!vm().heap_config.wide).then_some(["java.vm.compressedOopsMode", "Zero based"]);

@@ -64,6 +64,18 @@ pub enum Linker {
     ToSpecial,
     ToVirtual,
     ToInterface,
+    ToNative,
+}
+
+impl Linker {
+    pub(crate) const NAMES: [(Linker, &str); 6] = [
+        (Linker::InvokeBasic, "invokeBasic"),
+        (Linker::ToStatic, "linkToStatic"),
+        (Linker::ToSpecial, "linkToSpecial"),
+        (Linker::ToVirtual, "linkToVirtual"),
+        (Linker::ToInterface, "linkToInterface"),
+        (Linker::ToNative, "linkToNative"),
+    ];
 }
 
 /// The JDK's annotations that instruct the VM.
@@ -138,10 +150,10 @@ impl Method {
             b"fma" if declared.class().name() == "java/lang/Math" => Origin::Instruction,
             _ => Origin::Declared,
         };
-        Self {
-            is_initializer,
-            ..Self::from_parts(head, hash, declared.text_places(), declared.index(), declared.flags(), origin)
-        }
+        // The classes that the Flight Recorder's library generates override these.
+        let is_only_named_final = declared.flags() & access::FINAL != 0 && declared.class().name() == "jdk/jfr/Event";
+        let flags = if is_only_named_final { declared.flags() & !access::FINAL } else { declared.flags() };
+        Self { is_initializer, ..Self::from_parts(head, hash, declared.text_places(), declared.index(), flags, origin) }
     }
 
     /// A method with this one's name and no code, which the VM makes for its own use.

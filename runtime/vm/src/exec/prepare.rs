@@ -38,6 +38,7 @@ pub(crate) fn linker_entry(linker: Linker) -> usize {
         Linker::ToSpecial => Stub::Special,
         Linker::ToVirtual => Stub::Virtual,
         Linker::ToInterface => Stub::Interface,
+        Linker::ToNative => Stub::Native,
     })
 }
 

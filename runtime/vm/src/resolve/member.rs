@@ -75,21 +75,22 @@ pub fn find_method(class: ClassRef, signature: Signature) -> Option<Selection> {
 }
 
 fn find_polymorphic(class: ClassRef, signature: Signature) -> Option<MethodRef> {
-    static LINKERS: Mutex<FxHashMap<(Linker, u16), MethodRef>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
     let candidates = if class.has_polymorphic_methods() { class.methods } else { &[] };
     let method =
         candidates.iter().find(|method| method.is_signature_polymorphic() && method.name() == signature.name)?;
-    let linker = match signature.name.as_bytes() {
-        b"invokeBasic" => Linker::InvokeBasic,
-        b"linkToStatic" => Linker::ToStatic,
-        b"linkToSpecial" => Linker::ToSpecial,
-        b"linkToVirtual" => Linker::ToVirtual,
-        b"linkToInterface" => Linker::ToInterface,
-        _ => return Some(method),
+    let Some(&(found, _)) = Linker::NAMES.iter().find(|it| signature.name == it.1) else { return Some(method) };
+    Some(linker(found, MethodDescriptor::new(signature.descriptor).parameter_slots() + u16::from(!method.is_static())))
+}
+
+/// The method that runs a linker for this many argument slots. `MethodHandle` is loaded.
+pub fn linker(linker: Linker, slots: u16) -> MethodRef {
+    static LINKERS: Mutex<FxHashMap<(Linker, u16), MethodRef>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+    let create = || {
+        let class = crate::known::METHOD_HANDLE.loaded();
+        let declared = class.methods.iter().find(|method| method.name() == Linker::NAMES[linker as usize].1);
+        class.domain.store_method(declared.expect("`MethodHandle` has each linker").derive(Origin::Linker(linker), slots))
     };
-    let slots = MethodDescriptor::new(signature.descriptor).parameter_slots() + u16::from(!method.is_static());
-    let create = || class.domain.store_method(method.derive(Origin::Linker(linker), slots));
-    Some(LINKERS.lock().entry((linker, slots)).or_insert_with(create))
+    LINKERS.lock().entry((linker, slots)).or_insert_with(create)
 }
 
 /// A `Methodref` must name a class, and an `InterfaceMethodref` an interface.

@@ -163,6 +163,19 @@ impl Thread {
 }
 
 impl ThreadData {
+    /// For the stubs of downcalls, which take the steps of [`Thread::suspend`] and [`Thread::try_resume`] themselves.
+    pub const RUNNING_OFFSET: usize = std::mem::offset_of!(ThreadData, running);
+
+    pub fn needs_fence(&self) -> bool {
+        self.needs_fence
+    }
+
+    /// Exact for the current thread.
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.running.load(Ordering::Relaxed)
+    }
+
     /// The poll word while no stop is wanted. The highest limit that is no request sends each call to the runtime.
     fn resting_poll(&self) -> usize {
         if self.has_access_fault.load(Ordering::Relaxed) { POLL_ARMED >> 1 } else { self.head.stack_limit.get() }

@@ -5,7 +5,7 @@ use crate::build::calls::{Call, Family};
 use crate::build::{Builder, Step};
 use crate::oracle::{Dispatch, Reading};
 use crate::{Access, Address, Alias, Callee, Constant, Order, Reason, Relation, Storage, Value};
-use tubruk_abi::object::{array_base, member_name};
+use tubruk_abi::object::{array_base, member_name, native_entry_point};
 use tubruk_classfile::{Kind, MethodDescriptor};
 
 #[derive(Clone, Copy)]
@@ -13,6 +13,7 @@ pub enum Handle {
     InvokeBasic,
     LinkDirectly,
     LinkByDispatch,
+    LinkToNative,
     IsConstant,
     ProfileBoolean,
 }
@@ -22,6 +23,7 @@ pub fn find(class: &[u8], name: &[u8]) -> Option<Handle> {
         (b"MethodHandle", b"invokeBasic") => Handle::InvokeBasic,
         (b"MethodHandle", b"linkToStatic" | b"linkToSpecial") => Handle::LinkDirectly,
         (b"MethodHandle", b"linkToVirtual" | b"linkToInterface") => Handle::LinkByDispatch,
+        (b"MethodHandle", b"linkToNative") => Handle::LinkToNative,
         (b"MethodHandleImpl", b"isCompileConstant") => Handle::IsConstant,
         (b"MethodHandleImpl", b"profileBoolean") => Handle::ProfileBoolean,
         _ => return None,
@@ -38,6 +40,10 @@ impl<'a> Builder<'a, '_> {
                 Some(entry) => self.call_method(call, entry).map(|()| Expansion::Complete),
                 None => self.invoke_unknown(call),
             },
+            Handle::LinkToNative => {
+                let entry_point = call.arguments.pop().expect("the last argument is the entry point");
+                Ok(self.call_through(call, entry_point, native_entry_point::STUB))
+            }
             Handle::LinkDirectly | Handle::LinkByDispatch => {
                 self.link_to(call, matches!(handle, Handle::LinkByDispatch))
             }
@@ -52,10 +58,15 @@ impl<'a> Builder<'a, '_> {
             let (address, alias) = (Address::Field(field.offset), Alias::Field(field.holder, field.offset));
             self.load(Access { address, storage: Storage::Ref, alias, order: Order::Plain }, &[object])
         });
-        let target = self.load(Access::immutable(Address::Field(member_name::TARGET as u32), Storage::I32), &[member]);
+        Ok(self.call_through(call, member, member_name::TARGET))
+    }
+
+    /// Calls the method whose address an object has at `offset`. The address is loaded, for it differs in each run.
+    fn call_through(&mut self, call: &mut Call<'a>, object: Value, offset: usize) -> Expansion {
+        let target = self.load(Access::immutable(Address::Field(offset as u32), Storage::I32), &[object]);
         call.arguments.insert(0, target);
         self.emit_call(call, Callee::Indirect);
-        Ok(Expansion::Complete)
+        Expansion::Complete
     }
 
     fn link_to(&mut self, call: &mut Call<'a>, dispatches: bool) -> Step<Expansion> {

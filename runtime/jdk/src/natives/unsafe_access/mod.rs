@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use tubruk_kernels::clock::since_epoch;
 use tubruk_vm::known::THREAD;
-use tubruk_vm::object::{allocate, string};
+use tubruk_vm::object::allocate;
 use tubruk_vm::{ClassRef, Handle, Result, Thread};
 
 use super::builtin::{natives, nothing};
@@ -91,12 +91,6 @@ natives! {
         "createByteArray" => perf::create_bytes,
         "highResCounter" => perf::ticks,
         "highResFrequency" => perf::ticks_per_second,
-    }
-    // No vector instruction is offered, so the Vector API runs its Java code on its smallest shape.
-    "jdk/internal/vm/vector/VectorSupport" {
-        "registerNatives" => |_: &mut Thread| Ok(0),
-        "getMaxLaneCount" => |_: &mut Thread| Ok(-1),
-        "getCPUFeatures" => |thread: &mut Thread| string::new(thread, ""),
     }
 }
 
