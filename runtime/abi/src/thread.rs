@@ -52,6 +52,10 @@ pub struct ThreadHead {
     pub leaves: [usize; Leaf::COUNT],
     /// The address of the table of the kernels' addresses.
     pub kernels: usize,
+    /// The platform thread's own `java.lang.Thread`, which is not the current one while it carries a virtual one. A root.
+    pub carrier: AtomicUsize,
+    /// A root.
+    pub scoped_value_cache: AtomicUsize,
     /// Argument slot `i` of a call, for each `i` from [`REGISTER_ARGUMENTS`](crate::call::REGISTER_ARGUMENTS) on.
     /// Not roots: the callee takes them before it can reach a safepoint.
     pub arguments: [Cell<u64>; MAX_ARGUMENT_SLOTS],

@@ -30,6 +30,8 @@ pub struct Code {
     /// Where the code holds an object's address, and which object's.
     object_uses: Box<[(u32, u16)]>,
     patched: AtomicBool,
+    /// For the VM: a weak root for the object that stands for this code's frames in the heap.
+    pub keeper: AtomicUsize,
     /// The code writes to these.
     _counters: Arc<[AtomicU32]>,
 }
@@ -67,6 +69,7 @@ impl Code {
             objects: symbols.objects.into_iter().map(AtomicUsize::new).collect(),
             object_uses: object_uses.into(),
             patched: AtomicBool::new(false),
+            keeper: AtomicUsize::new(0),
             _counters: symbols.counters,
         });
         code.block.set_owner(Arc::as_ptr(&code));

@@ -57,6 +57,7 @@ impl<'c> Site<'c> {
     }
 
     /// The words that hold references, which may be null, in the frame at `frame_pointer`. Each comes once.
+    #[inline]
     pub fn references(self, frame_pointer: usize) -> impl Iterator<Item = *mut usize> + 'c {
         let run = &self.code.metadata.references[self.record.references as usize..];
         run[1..=usize::from(run[0])].iter().map(move |&home| home_address(self.code, frame_pointer, home).cast())
@@ -163,6 +164,7 @@ unsafe fn read(code: &Code, frame_pointer: usize, source: Source) -> SlotValue {
     }
 }
 
+#[inline]
 fn home_address(code: &Code, frame_pointer: usize, home: u16) -> *mut u64 {
     (frame_pointer.wrapping_add_signed(code.metadata.homes as isize) as *mut u64).wrapping_add(home.into())
 }

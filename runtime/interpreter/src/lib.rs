@@ -15,6 +15,7 @@ mod link;
 mod profile;
 mod resume;
 pub mod stubs;
+pub mod switching;
 mod translate;
 
 pub use code::{Catch, Code};

@@ -213,7 +213,11 @@ impl Code {
     pub fn unlink(&self, is_stale: impl Fn(u16) -> bool) {
         use SiteKind::*;
         for site in &self.sites {
-            if let GetField(index) | PutField(index) | GetStatic(index) | PutStatic(index) | Call(_, _, index)
+            if let GetField(index)
+            | PutField(index)
+            | GetStatic(index)
+            | PutStatic(index)
+            | Call(_, _, index)
             | ProfiledCall(_, _, index) = site.kind
                 && is_stale(index)
             {

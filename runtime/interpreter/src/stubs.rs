@@ -102,13 +102,20 @@ pub enum StackFrame {
 #[derive(Clone)]
 pub struct StackFrames {
     record: usize,
+    end: usize,
 }
 
 impl StackFrames {
     /// # Safety
     /// `anchor` must be zero, or belong to a thread that does not return to Java code while the frames are in use.
     pub unsafe fn new(anchor: usize) -> Self {
-        Self { record: anchor }
+        Self { record: anchor, end: 0 }
+    }
+
+    /// Leaves out the frames from the record at `end` outwards. Zero leaves out none.
+    #[inline]
+    pub fn until(self, end: usize) -> Self {
+        Self { end, ..self }
     }
 }
 
@@ -117,6 +124,9 @@ impl Iterator for StackFrames {
 
     #[inline]
     fn next(&mut self) -> Option<StackFrame> {
+        if self.record == self.end {
+            return None;
+        }
         // SAFETY: `new`'s caller vouches for the first record, and each leads to the next.
         let &[frame_pointer, return_address] = unsafe { (self.record as *const [usize; 2]).as_ref()? };
         let record = std::mem::replace(&mut self.record, frame_pointer);

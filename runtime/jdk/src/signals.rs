@@ -91,8 +91,18 @@ fn print_threads(thread: &mut Thread) {
     let dump: String = stop_world(thread, |thread, world| {
         let describe = |other: &'static tubruk_vm::ThreadData| {
             let name = string::to_rust(thread, known::THREAD_NAME.get(thread, other.object()?)?);
-            let frames = exec::frames(other).filter(|frame| !frame.method.is_hidden());
-            Some(format!("\"{name}\"\n{}\n", frames.map(|frame| format!("\tat {frame}\n")).collect::<String>()))
+            let lines = |stack: exec::Stack| -> String {
+                stack
+                    .frames()
+                    .filter(|frame| !frame.method.is_hidden())
+                    .map(|frame| format!("\tat {frame}\n"))
+                    .collect()
+            };
+            let mut text = format!("\"{name}\"\n{}", lines(exec::Stack::platform(other)));
+            if exec::continuation::is_carrying(other) {
+                text += &format!("   Mounted virtual thread\n{}", lines(exec::Stack::current(other)));
+            }
+            Some(text + "\n")
         };
         world.threads().filter_map(describe).collect()
     });

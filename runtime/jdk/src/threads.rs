@@ -4,7 +4,9 @@ use std::sync::OnceLock;
 
 use parking_lot::{Condvar, Mutex};
 use tubruk_vm::class::Signature;
+use tubruk_vm::exec::continuation::is_carrying;
 use tubruk_vm::known::{self, THREAD, THREAD_FIELDS, THREAD_HOLDER, THREAD_STATUS};
+use tubruk_vm::monitor::virtual_thread::CARRIER;
 use tubruk_vm::object::string;
 use tubruk_vm::thread::{self, Status, lock_threads};
 use tubruk_vm::{Handle, Loader, Result, Thread, ThreadData, Thrown, errors, monitor, values};
@@ -20,7 +22,6 @@ tubruk_vm::known! {
         field DAEMON: u8 = "daemon";
         field STACK_SIZE: i64 = "stackSize";
     }
-    pub VIRTUAL_THREAD = "java/lang/BaseVirtualThread" {}
 }
 
 const NAMED: &str = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
@@ -62,10 +63,16 @@ pub fn data_of(object: Handle) -> Option<&'static ThreadData> {
     Some(NATIVE_THREAD.get(object)).filter(|&address| address != 0).map(|it| unsafe { ThreadData::from_address(it) })
 }
 
+/// The platform thread on whose stack a virtual thread's frames are. That thread, if any, must be stopped.
+pub fn carrier_of(thread: &Thread, object: Handle) -> Option<&'static ThreadData> {
+    let is_running_it = |data: &&ThreadData| is_carrying(data) && data.head.java_thread.get() == object.address();
+    CARRIER.get(thread, object).and_then(data_of).filter(is_running_it)
+}
+
 /// The live platform threads.
 pub fn java_threads(thread: &mut Thread) -> Vec<Handle> {
     let threads = lock_threads(thread);
-    let is_listed = |&object: &Handle| data_of(object).is_some() && !VIRTUAL_THREAD.has_instance(object);
+    let is_listed = |&object: &Handle| data_of(object).is_some();
     threads.iter().filter_map(ThreadData::object).filter(is_listed).map(|object| thread.local(object)).collect()
 }
 
@@ -77,9 +84,6 @@ fn fields(thread: &Thread, object: Handle) -> Handle {
 fn begin(object: Handle, fields: Handle, data: &ThreadData) {
     NATIVE_THREAD.set(object, data.address());
     THREAD_STATUS.set(fields, Status::Runnable as i32);
-    if VIRTUAL_THREAD.has_instance(object) {
-        return;
-    }
     let mut counts = COUNTS.lock();
     counts.live += 1;
     counts.daemon += usize::from(DAEMON.get(fields));
@@ -90,9 +94,6 @@ fn begin(object: Handle, fields: Handle, data: &ThreadData) {
 fn end(object: Handle, fields: Handle, status: Status) {
     THREAD_STATUS.set(fields, status as i32);
     NATIVE_THREAD.set(object, 0);
-    if VIRTUAL_THREAD.has_instance(object) {
-        return;
-    }
     let mut counts = COUNTS.lock();
     counts.live -= 1;
     counts.daemon -= usize::from(DAEMON.get(fields));

@@ -8,5 +8,6 @@ pub const FLOAT_ARGUMENTS: usize = 8;
 pub const FIRST_FLOAT_REGISTER: usize = 32;
 pub const REGISTERS: usize = FIRST_FLOAT_REGISTER + 16;
 pub const SAVED_ANCHOR: isize = -8;
+pub const SWITCH_AREA: usize = 18 * 8;
 
 assemble!("aarch64.s");

@@ -57,6 +57,19 @@
     .endr
 .endm
 
+// The same registers, packed.
+.macro each_switched pair, single
+    \pair x19, x20, [sp]
+    \pair x22, x23, [sp, 16]
+    \pair x24, x25, [sp, 32]
+    \pair x26, x27, [sp, 48]
+    \single x28, [sp, 64]
+    \pair d8, d9, [sp, 80]
+    \pair d10, d11, [sp, 96]
+    \pair d12, d13, [sp, 112]
+    \pair d14, d15, [sp, 128]
+.endm
+
 .pushsection .text.tubruk_stubs, "ax", %progbits
 
 stub tubruk_interpreter_entry
@@ -179,6 +192,43 @@ stub tubruk_deoptimize
     b tubruk_resume_entry
 end_stub tubruk_deoptimize
 
+export tubruk_switching_lock
+    address x9, {functions}
+    ldr x2, [x9, 8 * {lock}]
+    b tubruk_switching_call
+
+// The thread is not among the registers that it stores: the frame may return on another.
+stub tubruk_switching_call
+    sub sp, sp, {switch_area}
+    each_switched stp, str
+    mov x9, x2
+.Lstep:
+    mov x0, x21
+    mov x2, x29
+    blr x9
+    cmp x1, {call_method}
+    b.lo .Lswitched
+    b.eq .Lcall_method
+    mov x29, x0
+    sub sp, x0, {switch_area}
+    mov x9, x1
+    b .Lstep
+.Lcall_method:
+    mov x2, x0
+    ldr x3, [x21, {arguments}]
+    mov x4, 0
+    ldr x9, [x2, {entry}]
+    blr x9
+    mov x1, x3
+    address x9, {functions}
+    ldr x9, [x9, 8 * {finish}]
+    b .Lstep
+.Lswitched:
+    each_switched ldp, ldr
+    leave
+    ret
+end_stub tubruk_switching_call
+
 stub tubruk_call_java
     ldr x9, [x0, {anchor}]
     stp x21, x9, [sp, -16]!
@@ -232,6 +282,6 @@ end_stub tubruk_call_with_extra
 
 .popsection
 
-.irp name, export, stub, end_stub, leave, address, call_runtime, each_volatile, each_kept
+.irp name, export, stub, end_stub, leave, address, call_runtime, each_volatile, each_kept, each_switched
     .purgem \name
 .endr

@@ -3,7 +3,8 @@
 //! - `INTEGER_ARGUMENTS` and `FLOAT_ARGUMENTS`: how many of each a C function takes in registers;
 //! - `REGISTERS`: the words in which `tubruk_deoptimize` stores the kept registers by hardware number, with the
 //!   floating-point ones from `FIRST_FLOAT_REGISTER` on;
-//! - `SAVED_ANCHOR`: where `tubruk_call_java` keeps the previous anchor, from its frame pointer.
+//! - `SAVED_ANCHOR`: where `tubruk_call_java` keeps the previous anchor, from its frame pointer;
+//! - `SWITCH_AREA`: the bytes below its frame pointer in which `tubruk_switching_call` stores the kept registers.
 //!
 //! Every stub that calls out makes a frame record, so the chain of frame pointers is never broken.
 
@@ -25,6 +26,10 @@ macro_rules! assemble {
             stack_overflow = const Service::StackOverflow as usize,
             prepare = const Service::Prepare as usize,
             deoptimize = const Service::Deoptimize as usize,
+            lock = const Service::Lock as usize,
+            finish = const Service::Finish as usize,
+            call_method = const crate::switching::CALL_METHOD,
+            switch_area = const SWITCH_AREA,
             register_arguments = const REGISTER_ARGUMENTS,
             reserved_stack = const crate::stubs::RESERVED_STACK,
             poll = const offset_of!(ThreadHead, poll),
@@ -69,6 +74,10 @@ unsafe extern "C" {
     pub fn tubruk_runtime_call();
     pub fn tubruk_preserving_call();
     pub fn tubruk_deoptimize();
+    /// `(thread, argument, first step)`: see [`switching`](crate::switching).
+    pub fn tubruk_switching_call();
+    /// The same, with `Service::Lock` as the first step.
+    pub fn tubruk_switching_lock();
     /// Calls Java code with the arguments in the thread, from index 0.
     #[allow(improper_ctypes, reason = "the stub reads only plain words")]
     pub fn tubruk_call_java(thread: &ThreadHead, method: &MethodHead) -> Completion;

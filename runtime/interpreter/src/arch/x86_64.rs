@@ -8,5 +8,6 @@ pub const FLOAT_ARGUMENTS: usize = 8;
 pub const FIRST_FLOAT_REGISTER: usize = 16;
 pub const REGISTERS: usize = FIRST_FLOAT_REGISTER;
 pub const SAVED_ANCHOR: isize = -16;
+pub const SWITCH_AREA: usize = 4 * 8;
 
 assemble!("x86_64.s");

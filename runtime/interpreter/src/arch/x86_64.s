@@ -167,6 +167,41 @@ stub tubruk_deoptimize
     jmp tubruk_resume_entry
 end_stub tubruk_deoptimize
 
+export tubruk_switching_lock
+    mov rdx, [rip + {functions} + 8 * {lock}]
+    jmp tubruk_switching_call
+
+# The thread is not among the registers that it stores: the frame may return on another.
+stub tubruk_switching_call
+    .irp register, rbx, r12, r13, r14
+        push \register
+    .endr
+.Lstep:
+    mov rax, rdx
+    mov rdi, r15
+    mov rdx, rbp
+    call rax
+    cmp rdx, {call_method}
+    jb .Lswitched
+    je .Lcall_method
+    mov rbp, rax
+    lea rsp, [rax - {switch_area}]
+    jmp .Lstep
+.Lcall_method:
+    mov rdi, rax
+    mov rsi, [r15 + {arguments}]
+    xor edx, edx
+    call [rdi + {entry}]
+    mov rsi, rcx
+    mov rdx, [rip + {functions} + 8 * {finish}]
+    jmp .Lstep
+.Lswitched:
+    .irp register, r14, r13, r12, rbx, rbp
+        pop \register
+    .endr
+    ret
+end_stub tubruk_switching_call
+
 stub tubruk_call_java
     push r15
     push qword ptr [rdi + {anchor}]

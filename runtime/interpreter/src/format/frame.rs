@@ -50,6 +50,10 @@ pub enum Service {
     StackOverflow,
     /// `(method)`: gives the method its real entry. It is not a safepoint.
     Prepare,
+    /// `(object, frame)`: the `MonitorEnter` helper, as the first step of a switching call.
+    Lock,
+    /// `(thrown, frame)`: the step of a switching call that follows the method that it has called.
+    Finish,
     /// `(value, thrown, saved registers) -> RebuiltFrame`, for the compiled frame that called the `deoptimize` stub.
     Deoptimize,
 }

@@ -61,7 +61,7 @@ pub extern "C" fn describe(env: Env) {
 
 pub fn print_pending(thread: &mut Thread) {
     let exception = thread.catch(Thrown);
-    let name = thread.data().object().and_then(|object| THREAD_NAME.get(thread, object));
+    let name = thread.current_object().and_then(|object| THREAD_NAME.get(thread, object));
     let name = name.map_or_else(String::new, |name| format!("in thread \"{}\" ", string::to_rust(thread, name)));
     let _ = thread.blocking(|| write!(std::io::stderr(), "Exception {name}"));
     if let Err(thrown) = PRINT_STACK_TRACE.call(thread, values![exception]) {

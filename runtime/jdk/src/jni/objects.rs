@@ -4,7 +4,7 @@ use tubruk_vm::monitor;
 use tubruk_vm::object::allocate;
 
 use super::env::{Env, Ref};
-use crate::threads::VIRTUAL_THREAD;
+use tubruk_vm::monitor::virtual_thread::VIRTUAL_THREAD;
 
 pub extern "C" fn allocate(env: Env, class: Ref) -> Ref {
     env.object(|thread| class.class(thread).and_then(|class| allocate::checked_instance(thread, class)))

@@ -1,6 +1,4 @@
-//! Natives of `Object`, `String` and the reference classes.
-
-use std::time::Duration;
+//! Natives of `Object`, `String` and the reference classes. `wait0` is in `exec::continuation`.
 
 use tubruk_abi::object::reference::REFERENT;
 use tubruk_vm::gc::references;
@@ -20,7 +18,6 @@ natives! {
         "clone" => clone,
         "notify" => |thread: &mut Thread, object: Handle| monitor::notify(thread, object, 1),
         "notifyAll" => |thread: &mut Thread, object: Handle| monitor::notify(thread, object, usize::MAX),
-        "wait0" => wait,
     }
     "java/lang/String" {
         "intern" => |thread: &mut Thread, text: Handle| Ok(string::intern(thread, text)),
@@ -48,15 +45,6 @@ fn clone(thread: &mut Thread, object: Handle) -> Result<Handle> {
         return errors::CLONE_NOT_SUPPORTED.throw(thread, object.class());
     }
     allocate::copy(thread, object)
-}
-
-fn wait(thread: &mut Thread, object: Handle, milliseconds: i64) -> Result<()> {
-    match u64::try_from(milliseconds) {
-        Ok(milliseconds) => {
-            monitor::wait(thread, object, (milliseconds != 0).then(|| Duration::from_millis(milliseconds)))
-        }
-        Err(_) => errors::ILLEGAL_ARGUMENT.throw(thread, "timeout value is negative"),
-    }
 }
 
 fn await_pending(thread: &mut Thread) -> Result<()> {

@@ -6,7 +6,7 @@ use tubruk_vm::object::{allocate, string};
 use tubruk_vm::{Handle, Result, Thread, gc, known, monitor, vm};
 
 use super::array_copy;
-use super::builtin::{natives, no, nothing};
+use super::builtin::{natives, nothing};
 
 natives! {
     "java/lang/System" {
@@ -37,7 +37,7 @@ natives! {
         "isPreviewEnabled" => |_: &mut Thread| Ok(vm().options.enable_preview),
     }
     "jdk/internal/vm/ContinuationSupport" {
-        "isSupported0" => no,
+        "isSupported0" => |_: &mut Thread| Ok(true),
     }
 }
 

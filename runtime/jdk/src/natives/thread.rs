@@ -1,8 +1,9 @@
-//! Natives of `Thread`.
+//! Natives of `Thread`, `VirtualThread` and `Continuation`. Those that switch stacks are in `exec::continuation`.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use tubruk_vm::exec::{continuation, scoped_values};
 use tubruk_vm::object::allocate;
 use tubruk_vm::{Handle, Result, Thread, errors, known, monitor};
 
@@ -16,10 +17,12 @@ natives! {
     "java/lang/Thread" {
         // Linux ignores the priorities of ordinary threads, and only Windows has an interrupt event.
         "registerNatives" | "setPriority0" | "clearInterruptEvent" | "ensureMaterializedForStackWalk" => nothing,
-        "currentThread" => current,
+        "currentThread" => |thread: &mut Thread| Ok(thread.current_object()),
+        "setCurrentThread" => set_current,
         "currentCarrierThread" => |thread: &mut Thread| Ok(thread.data().object()),
-        "scopedValueCache" => |thread: &mut Thread| Ok(Handle::of_root(&thread.data().scoped_value_cache)),
+        "scopedValueCache" => |thread: &mut Thread| Ok(Handle::of_root(&thread.data().head.scoped_value_cache)),
         "setScopedValueCache" => set_scoped_value_cache,
+        "findScopedValueBindings" => |thread: &mut Thread| Ok(scoped_values::find_bindings(thread)),
         "getNextThreadIdOffset" => |_: &mut Thread| Ok(NEXT_IDENTIFIER.as_ptr() as usize),
         "start0" => threads::start,
         "yield0" => yield_now,
@@ -29,20 +32,30 @@ natives! {
         "getThreads" | "getAllThreads" => all,
         "setNativeName" => set_native_name,
     }
-    // Virtual threads are bound to platform threads, but `StackWalker` initialises this class on one all the same.
     "java/lang/VirtualThread" {
         "registerNatives" => nothing,
-        "takeVirtualThreadListToUnblock" => wait_forever,
+        // These tell debugging agents and the flight recorder, neither of which this VM hosts.
+        "notifyJvmtiStart" | "notifyJvmtiEnd" | "notifyJvmtiMount" | "notifyJvmtiUnmount" => nothing,
+        "notifyJvmtiDisableSuspend" | "postPinnedEvent" => nothing,
+        "takeVirtualThreadListToUnblock" => |thread: &mut Thread| Ok(monitor::virtual_thread::take_released(thread)),
+    }
+    "jdk/internal/vm/Continuation" {
+        "registerNatives" => nothing,
+        "pin" => continuation::pin,
+        "unpin" => continuation::unpin,
+        "isPinned0" => |thread: &mut Thread, scope: Handle| {
+            Ok(continuation::pinned(thread, scope).map_or(0, |reason| reason as i32))
+        },
     }
 }
 
-fn current(thread: &mut Thread) -> Result<Option<Handle>> {
-    // SAFETY: the cell is a root.
-    Ok(unsafe { thread.adopt(thread.head.java_thread.get()) })
+fn set_current(thread: &mut Thread, _carrier: Handle, current: Handle) -> Result<()> {
+    thread.head.java_thread.set(current.address());
+    Ok(())
 }
 
 fn set_scoped_value_cache(thread: &mut Thread, cache: Option<Handle>) -> Result<()> {
-    thread.scoped_value_cache.store(Handle::address_of(cache), Relaxed);
+    thread.head.scoped_value_cache.store(Handle::address_of(cache), Relaxed);
     Ok(())
 }
 
@@ -56,12 +69,6 @@ fn sleep(thread: &mut Thread, nanoseconds: i64) -> Result<()> {
         Ok(0) => thread.sleep(Duration::ZERO).and_then(|()| yield_now(thread)),
         Ok(nanoseconds) => thread.sleep(Duration::from_nanos(nanoseconds)),
         Err(_) => errors::ILLEGAL_ARGUMENT.throw(thread, "nanosecond timeout value out of range"),
-    }
-}
-
-fn wait_forever(thread: &mut Thread) -> Result<()> {
-    loop {
-        thread.blocking(std::thread::park);
     }
 }
 

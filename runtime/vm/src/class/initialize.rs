@@ -154,7 +154,7 @@ impl Class {
 fn summarize(thread: &Thread, exception: Handle) -> SavedError {
     let text = |string: Option<Handle>| string.map(|string| string::to_rust(thread, string));
     let detail = text(known::THROWABLE_MESSAGE.get(thread, exception)).map_or_else(String::new, |it| format!(": {it}"));
-    let name = text(thread.data().object().and_then(|it| known::THREAD_NAME.get(thread, it))).unwrap_or_default();
+    let name = text(thread.current_object().and_then(|it| known::THREAD_NAME.get(thread, it))).unwrap_or_default();
     let message = format!("Exception {}{detail} [in thread \"{name}\"]", exception.class());
     SavedError::of_initializer(thread, message, exception)
 }

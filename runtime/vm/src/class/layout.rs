@@ -13,6 +13,10 @@ const WORD: u32 = ALIGNMENT as u32;
 /// Keeps a contended object's fields off its neighbours' cache lines.
 const CONTENDED_PADDING: u32 = 128;
 
+/// Its hidden fields are this many references.
+const STACK_CHUNK: &[u8] = b"jdk/internal/vm/StackChunk";
+const CHUNK_REFERENCES: u32 = 2;
+
 /// The bytes of a field or an element.
 pub(crate) fn stored_size(kind: Kind) -> u32 {
     if kind == Kind::Reference { reference_size() as u32 } else { kind.byte_size() }
@@ -76,6 +80,7 @@ pub(super) struct Layout {
 /// The boot classes that the VM treats specially: their kind, and the bytes of hidden fields before their own.
 fn special(name: &[u8]) -> (Option<ShapeKind>, u32) {
     match name.strip_prefix(b"java/lang/").unwrap_or_default() {
+        _ if name == STACK_CHUNK => (None, CHUNK_REFERENCES * reference_size() as u32),
         b"Class" => (Some(ShapeKind::Mirror), (mirror::CLASS + 4 - HEADER_SIZE).next_multiple_of(ALIGNMENT) as u32),
         b"ClassLoader" => (Some(ShapeKind::Loader), WORD),
         b"Module" | b"invoke/MemberName" | b"invoke/ResolvedMethodName" => (None, WORD),
@@ -106,6 +111,9 @@ pub(super) fn lay_out(file: &ClassFile, superclass: Option<&Class>, is_boot: boo
     }
 
     let mut references = superclass.map_or_else(Vec::new, |class| class.head.shape.references.to_vec());
+    if is_boot && file.name().as_bytes() == STACK_CHUNK {
+        references.push(ReferenceRun { offset: HEADER_SIZE as u32, count: CHUNK_REFERENCES });
+    }
     let mut statics = Statics::default();
     let is_reference_class = is_boot && file.name() == "java/lang/ref/Reference";
     for field in file.fields().filter(|field| field.kind() == Kind::Reference) {

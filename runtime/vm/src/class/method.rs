@@ -343,7 +343,8 @@ impl Method {
 
     /// Whether stack traces leave the method out.
     pub fn is_hidden(&self) -> bool {
-        self.holder().is_hidden || self.origin != Origin::Declared || self.is_abstract() || self.has(Annotation::Hidden)
+        let is_made_up = self.holder().is_hidden || self.origin != Origin::Declared || self.is_abstract();
+        is_made_up || self.has(Annotation::Hidden) || self.is_native() && exec::continuation::is_own_native(self)
     }
 
     /// Calls exactly this method. The arguments fit its descriptor, and a static method's class is initialised.

@@ -12,7 +12,7 @@ use tubruk_code::CacheError;
 
 use super::Cause;
 use super::registry::{REGISTRY, Registry};
-use super::roots::with_frames;
+use super::roots::in_use;
 use crate::thread::safepoint::{World, stop_world};
 use crate::{Method, MethodRef, Thread};
 
@@ -69,8 +69,9 @@ pub(super) fn reprieve(method: MethodRef) {
 
 /// Frees the cold code, and then the oldest for as long as room is short. Says whether `size` bytes fit now.
 fn evict(world: &World, size: usize) -> bool {
-    let (registry, running) = (&mut *REGISTRY.lock(), with_frames(world));
-    let is_needed = |id: u32| running.contains_key(&id);
+    let registry = &mut *REGISTRY.lock();
+    let running = in_use(world, registry);
+    let is_needed = |id: u32| running.contains(&id);
     let cold: Vec<u32> = registry.on_probation.values().copied().collect();
     for id in cold {
         registry.discard(id, Cause::Evicted);

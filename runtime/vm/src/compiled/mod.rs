@@ -6,6 +6,7 @@
 mod assumptions;
 mod eviction;
 mod history;
+mod keepers;
 mod registry;
 mod roots;
 
@@ -17,6 +18,7 @@ use tubruk_code::{Code, Trap};
 pub(crate) use assumptions::class_linked;
 pub use assumptions::{Assumption, Targets, set_call_site_target, sole_implementor, targets};
 pub use history::MethodState;
+pub(crate) use keepers::keeper;
 pub use registry::{Bindings, InstallError, code_for, current_code, install, is_current, loop_code};
 pub(crate) use roots::{sweep, visit_roots};
 

@@ -18,6 +18,7 @@ pub(super) static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     loops: FxHashMap::with_hasher(FxBuildHasher),
     discarded: Vec::new(),
     young: Vec::new(),
+    kept: Vec::new(),
     dependents: Dependents::new(),
     on_probation: FxHashMap::with_hasher(FxBuildHasher),
 });
@@ -30,6 +31,8 @@ pub(super) struct Registry {
     pub discarded: Vec<u32>,
     /// The code that may name young objects.
     pub young: Vec<u32>,
+    /// The code that has a [keeper](super::keepers).
+    pub kept: Vec<Arc<Code>>,
     pub dependents: Dependents,
     /// By method, the current code that calls bypass until one of them shows it to be in use.
     pub on_probation: FxHashMap<u32, u32>,

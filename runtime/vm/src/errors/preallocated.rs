@@ -49,6 +49,7 @@ fn bare(thread: &mut Thread, class: &KnownClass, message: Option<&str>) -> Resul
 /// Runs no Java code.
 fn throw_with_trace(thread: &mut Thread, class: &KnownClass, message: Option<&str>) -> Thrown {
     thread.scope(|thread| {
+        crate::exec::scoped_values::forget_bindings(thread);
         let made = bare(thread, class, message).and_then(|error| backtrace::fill(thread, error).map(|()| error));
         made.map_or_else(|thrown| thrown, |error| thread.throw(error))
     })

@@ -24,23 +24,86 @@ pub(super) enum Physical {
     Compiled { site: Site<'static>, frame_pointer: usize },
 }
 
-/// Newest first, without stubs and without the interpreter frames that compiled code has taken over.
-#[inline]
-pub(super) fn physical_frames(thread: &ThreadData) -> impl Iterator<Item = Physical> + use<> {
-    // SAFETY: the thread is in the runtime or stopped, so its anchor is current and its frames stay.
-    unsafe { StackFrames::new(thread.head.anchor.get()) }.filter_map(
-        #[inline(always)]
-        |frame| match frame {
-            StackFrame::Interpreted(frame) => (!frame.is_hidden()).then_some(Physical::Interpreted(frame)),
+impl Physical {
+    /// `None` for a stub, and for an interpreter frame that compiled code has taken over.
+    #[inline(always)]
+    pub fn of(frame: StackFrame) -> Option<Self> {
+        match frame {
+            StackFrame::Interpreted(frame) => (!frame.is_hidden()).then_some(Self::Interpreted(frame)),
             StackFrame::Entry => None,
             StackFrame::Other { frame_pointer, return_address } => {
                 // SAFETY: code is kept while it has a frame.
                 let code = unsafe { Code::at(return_address) }?;
                 let site = code.site(return_address).expect("compiled code is suspended only at its sites");
-                Some(Physical::Compiled { site, frame_pointer })
+                Some(Self::Compiled { site, frame_pointer })
             }
-        },
-    )
+        }
+    }
+
+    #[inline]
+    pub fn visit_references(self, visit: &mut impl FnMut(*mut usize)) {
+        match self {
+            Self::Compiled { site, frame_pointer } => site.references(frame_pointer).for_each(visit),
+            Self::Interpreted(frame) => {
+                let method = running(frame.method());
+                prepare::code(method).visit_references(method.declaration(), frame, |slot| visit(slot));
+            }
+        }
+    }
+}
+
+/// A run of frames that stay where they are while it is used.
+#[derive(Clone, Copy)]
+pub struct Stack {
+    /// The record that leads to the newest frame.
+    pub(super) anchor: usize,
+    /// The first record that is left out, or zero.
+    pub(super) end: usize,
+}
+
+impl Stack {
+    #[inline]
+    fn whole(thread: &ThreadData) -> Self {
+        Self { anchor: thread.head.anchor.get(), end: 0 }
+    }
+
+    /// That of the Java thread that is running: a virtual one, if it is mounted.
+    #[inline]
+    pub fn current(thread: &ThreadData) -> Self {
+        Self { end: thread.exec.continuations.virtual_entry(), ..Self::whole(thread) }
+    }
+
+    /// That of the platform thread itself.
+    pub fn platform(thread: &ThreadData) -> Self {
+        match thread.exec.continuations.virtual_entry() {
+            0 => Self::whole(thread),
+            entry => Self { anchor: entry, end: 0 },
+        }
+    }
+
+    #[inline]
+    pub(super) fn records(self) -> StackFrames {
+        // SAFETY: the thread is in the runtime or stopped, so its anchor is current and its frames stay.
+        unsafe { StackFrames::new(self.anchor) }.until(self.end)
+    }
+
+    /// Newest first.
+    #[inline]
+    pub(super) fn physical(self) -> impl Iterator<Item = Physical> + use<> {
+        self.records().filter_map(Physical::of)
+    }
+
+    /// The methods, newest first, with inlined and native ones.
+    #[inline]
+    pub fn frames(self) -> impl Iterator<Item = Frame> + use<> {
+        methods(self.physical())
+    }
+}
+
+/// Those of a carrier and of its virtual thread alike.
+#[inline]
+pub(super) fn physical_frames(thread: &ThreadData) -> impl Iterator<Item = Physical> + use<> {
+    Stack::whole(thread).physical()
 }
 
 /// The method that a frame names.
@@ -50,10 +113,14 @@ pub(super) fn running(word: u32) -> MethodRef {
     unsafe { Method::from_word(word) }
 }
 
-/// The thread's methods, newest first, with inlined and native ones.
+/// The frames of [`Stack::current`].
 #[inline]
 pub fn frames(thread: &ThreadData) -> impl Iterator<Item = Frame> + use<> {
-    let mut physical = physical_frames(thread);
+    Stack::current(thread).frames()
+}
+
+#[inline]
+fn methods(mut physical: impl Iterator<Item = Physical>) -> impl Iterator<Item = Frame> {
     let mut inlined = None;
     std::iter::from_fn(
         #[inline(always)]
@@ -109,14 +176,6 @@ pub(crate) fn visit_classes(thread: &ThreadData, visit: &mut impl FnMut(ClassRef
 
 /// The roots in a stopped thread's frames.
 pub(crate) fn visit_frames(thread: &ThreadData, visit: &mut impl FnMut(*mut usize)) {
-    for frame in physical_frames(thread) {
-        match frame {
-            Physical::Compiled { site, frame_pointer } => site.references(frame_pointer).for_each(&mut *visit),
-            Physical::Interpreted(frame) => {
-                let method = running(frame.method());
-                prepare::code(method).visit_references(method.declaration(), frame, |slot| visit(slot));
-            }
-        }
-    }
+    physical_frames(thread).for_each(|frame| frame.visit_references(visit));
     thread.exec.monitors.visit_roots(visit);
 }

@@ -7,7 +7,7 @@ use tubruk_abi::{Completion, Fault, Helper, Leaf, ThreadHead};
 use tubruk_interpreter::{Frame, Service, stubs};
 
 use super::frames::running;
-use super::{deoptimize, link, monitors, prepare, tiers, unwind};
+use super::{continuation, deoptimize, link, monitors, prepare, tiers, unwind};
 use crate::object::allocate;
 use crate::{Class, ClassRef, Handle, Result, Thread, ThreadData, errors, monitor};
 
@@ -35,6 +35,8 @@ pub(crate) fn new_thread_head() -> ThreadHead {
         locks: std::array::from_fn(|_| Cell::default()),
         leaves: std::array::from_fn(|index| leaf(Leaf::ALL[index])),
         kernels: tubruk_kernels::install(is_subtype).as_ptr() as usize,
+        carrier: Default::default(),
+        scoped_value_cache: Default::default(),
         arguments: std::array::from_fn(|_| Cell::default()),
     }
 }
@@ -95,6 +97,7 @@ macro_rules! install {
 }
 
 fn install() {
+    continuation::install();
     install! {
         Helper::Poll => |thread| {
             tiers::poll(thread);
@@ -115,10 +118,6 @@ fn install() {
             new_multi_array(thread, class, lengths, dimensions)
         },
         Helper::NewGroup => |thread, count: u64| new_group(thread, count as usize).map(|()| 0),
-        Helper::MonitorEnter => |thread, object: Handle| {
-            monitor::enter(thread, object);
-            Ok(0)
-        },
         Helper::MonitorExit => |thread, object: Handle| monitor::exit(thread, object).map(|()| 0),
         Helper::InitializeClass => |thread, class: ClassRef| class.initialize(thread).map(|()| 0),
         Helper::RegisterFinalizer => |thread, object: Handle| allocate::register_finalizer(thread, object).map(|()| 0),

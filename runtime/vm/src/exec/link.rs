@@ -4,10 +4,10 @@ use std::sync::atomic::AtomicUsize;
 
 use tubruk_abi::Completion;
 use tubruk_classfile::{Instruction, InvokeKind};
-use tubruk_interpreter::{Callee, Frame, Link, NativeFunction};
+use tubruk_interpreter::{Callee, Frame, Link, NativeFunction, switching};
 
 use super::frames::running;
-use super::{helpers, prepare};
+use super::{continuation, helpers, prepare};
 use crate::native::Implementation;
 use crate::resolve::{self, Call, Dispatch, FieldUse};
 use crate::{Class, ClassRef, MethodRef, Result, Thread, ThreadData, Value, errors, native};
@@ -22,6 +22,9 @@ pub(super) fn resolve(thread: &mut Thread, frame: Frame) -> Result<()> {
         Some(instruction) => link_instruction(thread, method, operation.position(), instruction)?,
         None if method.has_code() => {
             return errors::INTERNAL.throw(thread, format_args!("'{method}' needs more than 65535 slots"));
+        }
+        None if let Some(step) = continuation::first_step(method) => {
+            Link::Native { function: switching::native_function(), data: step as usize }
         }
         None => match native::bind(method) {
             Implementation::Builtin(builtin) => {

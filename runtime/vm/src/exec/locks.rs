@@ -6,9 +6,9 @@
 use tubruk_classfile::{Body, Instruction};
 use tubruk_code::SlotValue;
 
-use super::frames::{Physical, physical_frames, running};
+use super::frames::{Physical, Stack, running};
 use super::prepare;
-use crate::{Handle, MethodRef, Thread, ThreadData};
+use crate::{Handle, MethodRef, Thread};
 
 /// The local that the handler at `target` unlocks, if that is the first thing it does.
 fn unlocked_local(body: &Body, target: u32) -> Option<u16> {
@@ -32,8 +32,8 @@ fn lock_slots(method: MethodRef, position: u32) -> Vec<u16> {
     block_slots(method, position).into_iter().chain(own).collect()
 }
 
-/// For each of [`frames`](super::frames()), the objects that it has locked or is waiting to, innermost first.
-pub fn frame_locks(thread: &Thread, stopped: &ThreadData) -> Vec<Vec<Handle>> {
+/// For each of [`Stack::frames`], the objects that it has locked or is waiting to, innermost first.
+pub fn frame_locks(thread: &Thread, stack: Stack) -> Vec<Vec<Handle>> {
     let mut locks = Vec::new();
     let mut add = |method, position, references: Vec<(u16, usize)>| {
         let address = |slot| references.iter().find(|reference| reference.0 == slot).map(|reference| reference.1);
@@ -41,7 +41,7 @@ pub fn frame_locks(thread: &Thread, stopped: &ThreadData) -> Vec<Vec<Handle>> {
         // SAFETY: the addresses come from the frame's roots.
         locks.push(addresses.filter_map(|address| unsafe { thread.adopt(address) }).collect());
     };
-    for frame in physical_frames(stopped) {
+    for frame in stack.physical() {
         match frame {
             Physical::Interpreted(frame) => {
                 let (method, mut references) = (running(frame.method()), Vec::new());

@@ -1,5 +1,6 @@
 //! Running methods: the runtime's side of the interpreter and of compiled code, and the frame walker.
 
+pub mod continuation;
 mod deoptimize;
 mod early;
 mod frames;
@@ -9,6 +10,7 @@ mod locks;
 mod monitors;
 mod prepare;
 mod reserved_stack;
+pub mod scoped_values;
 mod tiers;
 mod unwind;
 mod virtuals;
@@ -19,7 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tubruk_interpreter::stubs;
 
 pub(crate) use early::{is_planned, prepare_early, unlink};
-pub use frames::{Frame, activations, compiled_code, frames};
+pub use frames::{Frame, Stack, activations, compiled_code, frames};
 pub(crate) use frames::{visit_classes, visit_frames};
 pub use helpers::enter;
 pub(crate) use helpers::new_thread_head;
@@ -40,6 +42,7 @@ static METHOD_HANDLE_OFFSETS: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
 #[derive(Default)]
 pub struct ThreadState {
     monitors: monitors::Entered,
+    continuations: continuation::Mounted,
     /// A method with `@ReservedStackAccess` has gone beyond the limit, and has yet to return.
     owes_overflow: std::cell::Cell<bool>,
 }

@@ -20,6 +20,11 @@ impl Entered {
         self.0.borrow_mut().iter_mut().for_each(|(_, object)| visit(object));
     }
 
+    /// Whether a frame that is newer than the one at `address` holds an entry.
+    pub fn has_any_below(&self, address: usize) -> bool {
+        self.0.borrow().last().is_some_and(|(frame, _)| (frame.slots() as usize) < address)
+    }
+
     /// Removes the newest entry of `frame` whose object is `wanted`.
     fn take(&self, frame: Frame, wanted: impl Fn(usize) -> bool) -> Option<usize> {
         let mut entries = self.0.borrow_mut();

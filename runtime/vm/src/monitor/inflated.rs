@@ -5,13 +5,15 @@
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tubruk_abi::object::mark::{PAYLOAD_SHIFT, THIN as LOCKED};
 
+use super::virtual_thread::Unmounted;
 use crate::thread::{Spinner, Status};
 use crate::{Handle, Thread, ThreadData};
 
@@ -42,8 +44,48 @@ const _: () = assert!(size_of::<Monitor>() == 1 << PAYLOAD_SHIFT);
 
 #[derive(Default)]
 pub(super) struct Queues {
-    pub entering: VecDeque<&'static ThreadData>,
-    pub waiting: VecDeque<&'static ThreadData>,
+    /// Platform threads come first: they may be all the carriers on which a virtual one could run.
+    entering: VecDeque<Waiter>,
+    pub waiting: VecDeque<Waiter>,
+}
+
+/// Among the threads of one kind.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    First,
+    Last,
+}
+
+pub(super) enum Waiter {
+    Platform(&'static ThreadData),
+    Virtual(Arc<Unmounted>),
+}
+
+#[derive(Default)]
+pub(super) struct Signals {
+    /// The thread is in one of a monitor's queues.
+    pub is_queued: AtomicBool,
+    pub is_notified: AtomicBool,
+}
+
+impl Waiter {
+    pub fn signals(&self) -> &Signals {
+        match self {
+            Self::Platform(thread) => &thread.locker.signals,
+            Self::Virtual(thread) => &thread.signals,
+        }
+    }
+}
+
+impl Queues {
+    pub fn add_entering(&mut self, waiter: Waiter, place: Place) {
+        let index = match (&waiter, place) {
+            (Waiter::Platform(_), Place::First) => 0,
+            (Waiter::Virtual(_), Place::Last) => self.entering.len(),
+            _ => self.entering.partition_point(|other| matches!(other, Waiter::Platform(_))),
+        };
+        self.entering.insert(index, waiter);
+    }
 }
 
 impl Monitor {
@@ -74,48 +116,76 @@ impl Monitor {
         self.counted_for.store(if entries == 0 { 0 } else { holder.locker.identity.get() }, Relaxed);
     }
 
-    fn try_lock(&self) -> bool {
+    pub fn try_lock(&self) -> bool {
         self.word.load(Relaxed) == 0 && self.word.compare_exchange(0, LOCKED, Acquire, Relaxed).is_ok()
     }
 
-    fn spin_to_lock(&self) -> bool {
+    pub fn spin_to_lock(&self) -> bool {
         self.try_lock() || self.spinner.spin(INTERVALS, || self.try_lock())
     }
 
-    pub fn acquire(&self, thread: &mut Thread, object: Handle) {
-        if !self.spin_to_lock() {
-            self.users.fetch_add(1, Relaxed);
-            thread.blocker.store(object.address(), Relaxed);
-            self.sleep_in_queue(thread, VecDeque::push_back);
-            self.finish_acquiring(thread);
-        }
+    pub fn sleep_to_acquire(&self, thread: &mut Thread, object: Handle) {
+        self.users.fetch_add(1, Relaxed);
+        thread.blocker.store(object.address(), Relaxed);
+        self.sleep_in_queue(thread, Place::Last);
+        self.finish_acquiring(thread);
     }
 
     /// For one of the `users` that has left the queues.
     pub fn finish_acquiring(&self, thread: &mut Thread) {
         while !self.spin_to_lock() {
-            self.sleep_in_queue(thread, VecDeque::push_front);
+            self.sleep_in_queue(thread, Place::First);
         }
-        // This thread may have been woken in the place of all who sleep.
+        thread.blocker.store(0, Relaxed);
+        self.end_use();
+    }
+
+    /// For one of the `users` that has acquired the monitor. It may have been woken in the place of all who sleep.
+    pub fn end_use(&self) {
         if !self.queues.lock().entering.is_empty() {
             self.wake_on_release();
         }
-        thread.blocker.store(0, Relaxed);
         self.users.fetch_sub(1, Relaxed);
     }
 
     /// Sleeps until a release, unless the monitor is free.
-    fn sleep_in_queue(&self, thread: &mut Thread, join: fn(&mut VecDeque<&'static ThreadData>, &'static ThreadData)) {
-        let (data, mut queues) = (thread.data(), self.queues.lock());
-        if self.word.fetch_update(Relaxed, Relaxed, |word| (word != 0).then_some(word | WAKE)).is_ok() {
-            data.locker.is_queued.store(true, Relaxed);
-            join(&mut queues.entering, data);
-            drop(queues);
+    fn sleep_in_queue(&self, thread: &mut Thread, place: Place) {
+        let data = thread.data();
+        if self.join_entering(Waiter::Platform(data), place) {
             thread.blocking_as(Status::Blocked, || {
-                while data.locker.is_queued.load(Acquire) {
+                while data.locker.signals.is_queued.load(Acquire) {
                     data.wake_up.sleep(None);
                 }
             });
+        }
+    }
+
+    /// Fails if the monitor is free.
+    pub fn join_entering(&self, waiter: Waiter, place: Place) -> bool {
+        let mut queues = self.queues.lock();
+        let is_held = self.word.fetch_update(Relaxed, Relaxed, |word| (word != 0).then_some(word | WAKE)).is_ok();
+        if is_held {
+            waiter.signals().is_queued.store(true, Relaxed);
+            queues.add_entering(waiter, place);
+        }
+        is_held
+    }
+
+    /// For one of the `users` that holds the monitor.
+    pub fn begin_waiting(&self, waiter: Waiter) {
+        waiter.signals().is_notified.store(false, Relaxed);
+        waiter.signals().is_queued.store(true, Relaxed);
+        self.queues.lock().waiting.push_back(waiter);
+    }
+
+    /// Takes a thread out of whichever queue it is still in.
+    pub fn end_waiting(&self, waiter: &Waiter) {
+        let signals = waiter.signals();
+        if signals.is_queued.load(Acquire) {
+            let queues = &mut *self.queues.lock();
+            let queue = if signals.is_notified.load(Relaxed) { &mut queues.entering } else { &mut queues.waiting };
+            queue.iter().position(|other| std::ptr::eq(other.signals(), signals)).map(|at| queue.remove(at));
+            signals.is_queued.store(false, Relaxed);
         }
     }
 
@@ -132,9 +202,12 @@ impl Monitor {
         let mut queues = self.queues.lock();
         self.word.store(0, Release);
         if let Some(next) = queues.entering.pop_front() {
-            next.locker.is_queued.store(false, Release);
+            next.signals().is_queued.store(false, Release);
             drop(queues);
-            next.wake_up.unpark();
+            match next {
+                Waiter::Platform(thread) => thread.wake_up.unpark(),
+                Waiter::Virtual(thread) => thread.unblock(),
+            }
         }
     }
 }

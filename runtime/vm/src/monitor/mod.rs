@@ -7,21 +7,25 @@
 mod bias;
 mod inflated;
 mod lock_stack;
+mod portable;
 mod table;
+pub mod virtual_thread;
 mod wait;
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use tubruk_abi::object::mark::{BIASED, COLLECTOR_BITS, INFLATED, LOCK_MASK, PAYLOAD_SHIFT, THIN, UNLOCKED};
 
 use crate::thread::safepoint::World;
 use crate::{Handle, Result, Thread, ThreadData, errors};
 pub(crate) use bias::allowed_revocations;
-use inflated::Monitor;
+use inflated::{Monitor, Signals};
 use lock_stack::LockStack;
+pub(crate) use portable::{Counted, SetAside, count_held, hand_over, take_on};
 pub(crate) use table::{deflate_idle, visit_roots};
+pub(crate) use virtual_thread::Blocked;
 pub use wait::{notify, wait};
 
 /// With the lock stack and the bias, all that ties locks to a Java thread.
@@ -31,9 +35,7 @@ pub(crate) struct Locker {
     identity: Cell<u64>,
     /// How many monitors count its entries.
     counted: Cell<usize>,
-    /// The thread is in one of a monitor's queues.
-    is_queued: AtomicBool,
-    is_notified: AtomicBool,
+    signals: Signals,
 }
 
 /// What a mark says.
@@ -57,10 +59,14 @@ impl State {
     }
 }
 
+fn new_identity() -> u64 {
+    static IDENTITIES: AtomicU64 = AtomicU64::new(1);
+    IDENTITIES.fetch_add(1, Relaxed)
+}
+
 /// Gives a new thread its identity.
 pub(crate) fn admit(thread: &'static ThreadData) {
-    static IDENTITIES: AtomicU64 = AtomicU64::new(1);
-    thread.locker.identity.set(IDENTITIES.fetch_add(1, Relaxed));
+    thread.locker.identity.set(new_identity());
     bias::renew(thread);
 }
 
@@ -70,6 +76,18 @@ pub(crate) fn dismiss(thread: &ThreadData) {
 }
 
 pub fn enter(thread: &mut Thread, object: Handle) {
+    if let Some(monitor) = enter_or_find_contended(thread, object) {
+        monitor.sleep_to_acquire(thread, object);
+        add_entries(thread, monitor, object, 1);
+    }
+}
+
+/// Enters unless that would mean sleeping.
+pub(crate) fn try_enter(thread: &mut Thread, object: Handle) -> bool {
+    enter_or_find_contended(thread, object).is_none()
+}
+
+fn enter_or_find_contended(thread: &mut Thread, object: Handle) -> Option<&'static Monitor> {
     let stack = LockStack::of(thread.data());
     while stack.has_room(1) {
         let mark = object.mark(thread).load(Acquire);
@@ -83,14 +101,16 @@ pub fn enter(thread: &mut Thread, object: Handle) {
             _ => break,
         };
         if locked {
-            return stack.add(object.address(), 1);
+            stack.add(object.address(), 1);
+            return None;
         }
     }
     let monitor = inflate(thread, object);
-    if !holds_lock(thread, object) {
-        monitor.acquire(thread, object);
+    if !holds_lock(thread, object) && !monitor.spin_to_lock() {
+        return Some(monitor);
     }
     add_entries(thread, monitor, object, 1);
+    None
 }
 
 /// Records entries of a monitor that the thread has acquired.

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::{Duration, Instant};
 
+use super::inflated::{Place, Waiter};
 use super::{add_entries, holds_lock, inflate, monitor_of, not_owner, take_entries};
 use crate::thread::Status;
 use crate::{Handle, Result, Thread, errors};
@@ -17,13 +18,11 @@ pub fn wait(thread: &mut Thread, object: Handle, timeout: Option<Duration>) -> R
     let (data, monitor) = (thread.data(), inflate(thread, object));
     let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
     let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let is_queued = || data.locker.is_queued.load(Acquire);
+    let is_queued = || data.locker.signals.is_queued.load(Acquire);
 
-    data.locker.is_notified.store(false, Relaxed);
-    data.locker.is_queued.store(true, Relaxed);
     data.blocker.store(object.address(), Relaxed);
     monitor.users.fetch_add(1, Relaxed);
-    monitor.queues.lock().waiting.push_back(data);
+    monitor.begin_waiting(Waiter::Platform(data));
     let entries = take_entries(thread, monitor, object);
     thread.set_status_of(data, status);
     monitor.release();
@@ -32,17 +31,13 @@ pub fn wait(thread: &mut Thread, object: Handle, timeout: Option<Duration>) -> R
             thread.blocking(|| data.wake_up.park(deadline));
         }
     });
-    if is_queued() {
-        let queues = &mut *monitor.queues.lock();
-        let queue = if data.locker.is_notified.load(Relaxed) { &mut queues.entering } else { &mut queues.waiting };
-        queue.iter().position(|other| other.address() == data.address()).map(|position| queue.remove(position));
-    }
+    monitor.end_waiting(&Waiter::Platform(data));
     monitor.finish_acquiring(thread);
     add_entries(thread, monitor, object, entries);
     thread.set_status_of(data, Status::Runnable);
 
     // A thread that was both notified and interrupted returns normally, so that the notification is not lost.
-    if !data.locker.is_notified.load(Relaxed) && thread.take_interrupt() {
+    if !data.locker.signals.is_notified.load(Relaxed) && thread.take_interrupt() {
         return errors::INTERRUPTED.throw_plain(thread);
     }
     Ok(())
@@ -56,10 +51,14 @@ pub fn notify(thread: &mut Thread, object: Handle, count: usize) -> Result<()> {
     let Some(monitor) = monitor_of(thread, object).filter(|it| it.users.load(Relaxed) != 0) else { return Ok(()) };
     let queues = &mut *monitor.queues.lock();
     let count = count.min(queues.waiting.len());
-    for waiter in queues.waiting.drain(..count) {
-        waiter.locker.is_notified.store(true, Relaxed);
-        thread.set_status_of(waiter, Status::Blocked);
-        queues.entering.push_back(waiter);
+    for _ in 0..count {
+        let waiter = queues.waiting.pop_front().expect("the queue has that many");
+        waiter.signals().is_notified.store(true, Relaxed);
+        match &waiter {
+            Waiter::Platform(other) => thread.set_status_of(other, Status::Blocked),
+            Waiter::Virtual(other) => other.notify(),
+        }
+        queues.add_entering(waiter, Place::Last);
     }
     if count != 0 {
         monitor.wake_on_release();

@@ -5,7 +5,7 @@
 
 use std::sync::OnceLock;
 
-use tubruk_classfile::Mutf8;
+use tubruk_classfile::{Kind, Mutf8};
 
 use super::Call;
 use super::bridge::{Bridge, op};
@@ -48,6 +48,15 @@ pub(super) fn replace(thread: &mut Thread, from: ClassRef, call: Call) -> Result
     let mut bridge = new_bridge();
     bridge.load(bridge.parameters[0]).get_field(target);
     bridge.skip_if(op::IFNULL, |bridge| bridge.load_parameters().call(callee).op(op::ARETURN));
+    // Within a continuation the VM must not make the call. There this gives an accessor that has its handle.
+    let own = holder.descriptor();
+    let exchange =
+        Bridge::new(holder, Mutf8::new(&[b"(", &own[..], b")", &own[..]].concat())).define(thread, holder)?;
+    let (other, rest) =
+        (bridge.load(bridge.parameters[0]).call(exchange).store(Kind::Reference), bridge.parameters[1..].to_vec());
+    bridge.load(other).skip_if(op::IFNULL, |bridge| {
+        rest.into_iter().fold(bridge.load(other), Bridge::load).call(callee).op(op::ARETURN)
+    });
     bridge.load_parameters().call(native).op(op::ARETURN);
     bridge.define(thread, holder).map(Call::direct)
 }

@@ -49,10 +49,6 @@ pub struct ThreadData {
     /// This is the thread of the [replay](crate::replay), which alone sees latent classes.
     pub(crate) is_replaying: Cell<bool>,
     handles: HandleStack,
-    /// What `Thread.currentCarrierThread` returns. A root.
-    pub carrier: AtomicUsize,
-    /// A root.
-    pub scoped_value_cache: AtomicUsize,
     /// The object whose monitor the thread is entering or waiting on. A root.
     pub(crate) blocker: AtomicUsize,
     /// Behind `LockSupport.park`.
@@ -88,8 +84,6 @@ impl ThreadData {
             is_ahead: Cell::default(),
             is_replaying: Cell::default(),
             handles: HandleStack::default(),
-            carrier: AtomicUsize::default(),
-            scoped_value_cache: AtomicUsize::default(),
             blocker: AtomicUsize::default(),
             permit: Parker::default(),
             wake_up: Parker::default(),
@@ -120,7 +114,7 @@ impl ThreadData {
 
     /// The `java.lang.Thread`. The compiler's thread has none.
     pub fn object(&'static self) -> Option<Handle> {
-        Handle::of_root(&self.carrier)
+        Handle::of_root(&self.head.carrier)
     }
 
     pub fn blocker(&'static self) -> Option<Handle> {
@@ -153,7 +147,8 @@ impl ThreadData {
     pub(crate) fn visit_roots(&self, visit: &mut impl FnMut(*mut usize)) {
         let cells = [&self.head.exception, &self.head.java_thread].into_iter().chain(self.lock_stack());
         cells.for_each(|cell| visit(cell.as_ptr()));
-        let slots = [&self.carrier, &self.scoped_value_cache, &self.blocker].into_iter().chain(self.handles.slots());
+        let slots =
+            [&self.head.carrier, &self.head.scoped_value_cache, &self.blocker].into_iter().chain(self.handles.slots());
         slots.for_each(|slot| visit(slot.as_ptr()));
     }
 }
@@ -189,8 +184,20 @@ impl Thread {
 
     /// Makes this the thread of a `java.lang.Thread`.
     pub fn set_object(&self, object: Handle) {
-        self.carrier.store(object.address(), Ordering::Relaxed);
+        self.head.carrier.store(object.address(), Ordering::Relaxed);
         self.head.java_thread.set(object.address());
+    }
+
+    /// What `Thread.currentThread` returns: the virtual thread, if one is mounted.
+    #[inline]
+    pub fn current_object(&self) -> Option<Handle> {
+        // SAFETY: the cell is a root.
+        unsafe { self.adopt(self.head.java_thread.get()) }
+    }
+
+    /// Whether native code or the runtime has left something with this platform thread that its frames must see to.
+    pub(crate) fn has_unfinished_business(&self) -> bool {
+        self.critical_regions.get() != 0 || self.has_access_fault.load(Ordering::Relaxed)
     }
 
     /// A local handle for the object at `address`, or `None` for zero.

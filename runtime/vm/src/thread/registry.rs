@@ -63,7 +63,7 @@ impl ThreadData {
         for cell in [&self.head.exception, &self.head.java_thread, &self.head.lock_count, &self.buffer_size] {
             cell.set(0);
         }
-        for slot in [&self.carrier, &self.scoped_value_cache, &self.native_id] {
+        for slot in [&self.head.carrier, &self.head.scoped_value_cache, &self.native_id] {
             slot.store(0, Relaxed);
         }
         self.has_access_fault.store(false, Relaxed);

@@ -34,7 +34,7 @@ pub fn spawn(
     let data = {
         let mut threads = lock();
         let data = ThreadData::register(&mut threads, object.is_some());
-        data.carrier.store(Handle::address_of(object), std::sync::atomic::Ordering::Relaxed);
+        data.head.carrier.store(Handle::address_of(object), std::sync::atomic::Ordering::Relaxed);
         data.head.java_thread.set(Handle::address_of(object));
         data
     };

@@ -12,6 +12,7 @@ mod kernels;
 mod numbers;
 mod objects;
 mod raw_memory;
+mod threads;
 mod type_switch;
 mod values;
 
@@ -35,6 +36,7 @@ pub enum Intrinsic {
     /// Nothing but the method's kernel.
     Kernel,
     Handle(handles::Handle),
+    Thread(threads::Thread),
 }
 
 /// How far an expansion went.
@@ -67,6 +69,7 @@ pub fn find(info: &MethodInfo) -> Option<Intrinsic> {
         .or_else(|| arrays::find(class, name).map(Intrinsic::Array))
         .or_else(|| comparisons::find(class, name, descriptor).map(Intrinsic::Comparison))
         .or_else(|| handles::find(class, name).map(Intrinsic::Handle))
+        .or_else(|| threads::find(class, name).map(Intrinsic::Thread))
         .or(info.kernel.map(|_| Intrinsic::Kernel))
 }
 
@@ -92,6 +95,7 @@ impl<'a> Builder<'a, '_> {
             Intrinsic::Arithmetic(arithmetic) => self.expand_arithmetic(arithmetic, call)?,
             Intrinsic::Array(array) => self.expand_array(array, call)?,
             Intrinsic::Comparison(comparison) => self.expand_comparison(comparison, call)?,
+            Intrinsic::Thread(thread) => self.expand_thread(thread, call),
             Intrinsic::Kernel => Expansion::Declined,
         };
         if let (Expansion::Declined, Some(kernel)) = (&expansion, info.kernel)

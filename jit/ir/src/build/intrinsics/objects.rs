@@ -1,4 +1,4 @@
-//! Objects, classes, references and threads.
+//! Objects, classes and references.
 
 use super::Expansion;
 use crate::analysis::fold::Test;
@@ -9,7 +9,7 @@ use crate::oracle::ClassKind;
 use crate::{Access, Address, Binary, ClassId, Op, Order, Reason, Relation, Storage, Ty, Value};
 use std::mem::offset_of;
 use tubruk_abi::object::{MARK, mark, mirror, reference};
-use tubruk_abi::{ClassHead, Shape, ShapeKind, ThreadHead};
+use tubruk_abi::{ClassHead, Shape, ShapeKind};
 
 #[derive(Clone, Copy)]
 pub enum Object {
@@ -26,7 +26,6 @@ pub enum Object {
     NewPrimitiveArray,
     ArrayLength,
     AllocateInstance,
-    CurrentThread,
     RefersTo,
     KeepAlive,
     CallerClass,
@@ -49,7 +48,6 @@ pub fn find(class: &[u8], name: &[u8]) -> Option<Object> {
         (b"java/lang/reflect/Array", b"getLength") => Object::ArrayLength,
         (b"jdk/internal/misc/Unsafe", b"allocateInstance") => Object::AllocateInstance,
         (b"jdk/internal/misc/Unsafe", b"allocateUninitializedArray") => Object::NewPrimitiveArray,
-        (b"java/lang/Thread", b"currentThread") => Object::CurrentThread,
         (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => Object::RefersTo,
         (b"java/lang/ref/Reference", b"reachabilityFence") => Object::KeepAlive,
         (b"jdk/internal/reflect/Reflection", b"getCallerClass") => Object::CallerClass,
@@ -152,12 +150,6 @@ impl<'a> Builder<'a, '_> {
                 }
                 _ => return Ok(Expansion::Declined),
             },
-            (Object::CurrentThread, ..) => {
-                let address = Address::Thread(offset_of!(ThreadHead, java_thread) as u32);
-                let thread = self.load(Access::unaliased(address, Storage::Root), &[]);
-                self.declare(thread, self.frame.info.holder, call.result);
-                thread
-            }
             (Object::RefersTo, &[holder, object], _) => {
                 let access = Access::unaliased(Address::Field(reference::REFERENT as u32), Storage::Ref);
                 let referent = self.load(access, &[holder]);

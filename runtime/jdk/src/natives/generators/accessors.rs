@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 
 use tubruk_classfile::Kind;
 use tubruk_vm::class::Signature;
-use tubruk_vm::known::{KnownClass, KnownField};
+use tubruk_vm::exec::continuation;
+use tubruk_vm::known::KnownClass;
 use tubruk_vm::object::{allocate, boxes};
 use tubruk_vm::{ClassRef, Handle, Result, Thread, Value, errors, resolve, values};
 
@@ -89,19 +90,29 @@ fn prepare(thread: &mut Thread, accessor: Handle, given: Option<Handle>) -> Resu
     Ok((member, reflect::parameter_types(thread, member).into_iter().enumerate().map(convert).collect()))
 }
 
-/// Gives `accessor` the handle of the one that the JDK has made.
-fn adopt(thread: &mut Thread, target: &KnownField<Handle>, accessor: Handle, made: Value) -> Result<()> {
+/// Has the JDK make an accessor, and gives that one's handle to `accessor` too.
+fn make_handle(thread: &mut Thread, accessor: Handle) -> Result<Handle> {
+    let member = accessor.class().fields[0].get(thread, accessor);
+    let (target, made) = if METHOD_ACCESSOR.has_instance(accessor) {
+        (&METHOD_TARGET, NEW_FOR_METHOD.call(thread, &[member, false.into()])?)
+    } else {
+        (&CONSTRUCTOR_TARGET, NEW_FOR_CONSTRUCTOR.call(thread, &[member])?)
+    };
     let made = errors::non_null(thread, made.reference())?;
     std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
     target.set(accessor, target.get(thread, made));
-    Ok(())
+    Ok(made)
+}
+
+/// An accessor with a handle, if a call by the VM would pin a continuation.
+pub fn exchange(thread: &mut Thread, accessor: Handle) -> Result<Option<Handle>> {
+    continuation::is_running(thread).then(|| make_handle(thread, accessor)).transpose()
 }
 
 pub fn invoke(thread: &mut Thread, accessor: Handle, receiver: Option<Handle>, given: Option<Handle>) -> Result<Value> {
     let (member, arguments) = prepare(thread, accessor, given)?;
     let Some(mut arguments) = arguments else {
-        let made = NEW_FOR_METHOD.call(thread, values![member, false])?;
-        adopt(thread, &METHOD_TARGET, accessor, made)?;
+        make_handle(thread, accessor)?;
         return INVOKE.call(thread, values![accessor, receiver, given]);
     };
     let method = reflect::method_of(thread, member);
@@ -125,8 +136,7 @@ pub fn invoke(thread: &mut Thread, accessor: Handle, receiver: Option<Handle>, g
 pub fn construct(thread: &mut Thread, accessor: Handle, given: Option<Handle>) -> Result<Value> {
     let (member, arguments) = prepare(thread, accessor, given)?;
     let Some(mut arguments) = arguments else {
-        let made = NEW_FOR_CONSTRUCTOR.call(thread, values![member])?;
-        adopt(thread, &CONSTRUCTOR_TARGET, accessor, made)?;
+        make_handle(thread, accessor)?;
         return CONSTRUCT.call(thread, values![accessor, given]);
     };
     let constructor = reflect::method_of(thread, member);

@@ -128,7 +128,9 @@ impl Outline {
     /// An object that occurs twice has one place, so the recipe says which are the same.
     fn add_place(&mut self, place: Place) {
         let is_same = |other: &Place| match (place, *other) {
-            (Place::Object(one), Place::Object(other)) | (Place::HandleOf(one), Place::HandleOf(other)) => one.is(other),
+            (Place::Object(one), Place::Object(other)) | (Place::HandleOf(one), Place::HandleOf(other)) => {
+                one.is(other)
+            }
             _ => false,
         };
         let index = self.places.iter().position(is_same).unwrap_or(self.places.len());
@@ -149,7 +151,9 @@ impl Outline {
     fn add_method_type(&mut self, thread: &mut Thread, method_type: Value) -> Result<()> {
         let method_type = errors::non_null(thread, method_type.reference())?;
         self.add_class(invoke::RETURN_TYPE.get(thread, method_type));
-        elements(thread, invoke::PARAMETER_TYPES.get(thread, method_type)).into_iter().for_each(|it| self.add_class(it));
+        elements(thread, invoke::PARAMETER_TYPES.get(thread, method_type))
+            .into_iter()
+            .for_each(|it| self.add_class(it));
         self.add_class(None);
         Ok(())
     }

@@ -26,9 +26,13 @@ natives! {
         "call" => accessors::for_constructor,
     }
     "jdk/internal/reflect/DirectMethodHandleAccessor$$Site" {
+        "call" "(Ljdk/internal/reflect/DirectMethodHandleAccessor;)Ljdk/internal/reflect/DirectMethodHandleAccessor;"
+            => accessors::exchange,
         "call" => accessors::invoke,
     }
     "jdk/internal/reflect/DirectConstructorHandleAccessor$$Site" {
+        "call" "(Ljdk/internal/reflect/DirectConstructorHandleAccessor;)Ljdk/internal/reflect/DirectConstructorHandleAccessor;"
+            => accessors::exchange,
         "call" => accessors::construct,
     }
 }

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 use tubruk_classfile::Kind;
-use tubruk_vm::exec::{self, Frame};
+use tubruk_vm::exec::{self, Frame, Stack, continuation};
 use tubruk_vm::known::{THREAD, THREAD_HOLDER, THREAD_STATUS};
+use tubruk_vm::monitor::virtual_thread::{self, CONTINUATION, VIRTUAL_THREAD};
 use tubruk_vm::object::allocate;
 use tubruk_vm::thread::safepoint::{World, stop_world};
 use tubruk_vm::thread::{Delays, Status, lock_threads};
@@ -13,7 +14,7 @@ use tubruk_vm::{Handle, Result, Thread, ThreadData, gc, known, monitor, values};
 
 use super::threads;
 use crate::natives::stack;
-use crate::threads::{data_of, java_threads};
+use crate::threads::{carrier_of, data_of, java_threads};
 
 known! {
     THREAD {
@@ -26,6 +27,7 @@ known! {
     DUMPED = "jdk/internal/vm/ThreadSnapshot" {
         field DUMPED_NAME: Handle = "name";
         field DUMPED_STATUS: i32 = "threadStatus";
+        field DUMPED_CARRIER: Handle = "carrierThread";
         field DUMPED_STACK: Handle = "stackTrace";
         field DUMPED_LOCKS: Handle = "locks";
         field DUMPED_BLOCKER_KIND: i32 = "blockerTypeOrdinal";
@@ -60,6 +62,12 @@ fn status(thread: &Thread, object: Handle) -> i32 {
     THREAD_HOLDER.get(thread, object).map_or(Status::New as i32, |fields| THREAD_STATUS.get(fields))
 }
 
+/// The virtual thread whose frames a stopped thread is running.
+fn carried(thread: &Thread, data: &ThreadData) -> Option<Handle> {
+    // SAFETY: the cell is a root.
+    continuation::is_carrying(data).then(|| unsafe { thread.adopt(data.head.java_thread.get()) }).flatten()
+}
+
 /// What a thread is blocked, waiting or parked on.
 #[derive(Clone, Copy)]
 struct Wanted {
@@ -69,14 +77,19 @@ struct Wanted {
 }
 
 fn wanted(thread: &Thread, world: &World, object: Handle) -> Option<Wanted> {
-    let status = status(thread, object);
+    wanted_in(thread, world, object, status(thread, object), data_of(object).and_then(ThreadData::blocker))
+}
+
+/// `blocker` is the object whose monitor the thread is entering or waiting on.
+fn wanted_in(thread: &Thread, world: &World, object: Handle, status: i32, blocker: Option<Handle>) -> Option<Wanted> {
     if status == Status::Parked as i32 || status == Status::TimedParked as i32 {
         let lock = PARK_BLOCKER.get(thread, object)?;
         let owner = SYNCHRONIZER.has_instance(lock).then(|| SYNCHRONIZER_OWNER.get(thread, lock)).flatten();
         return Some(Wanted { lock, owner, is_monitor: false });
     }
-    let lock = thread.local(data_of(object)?.blocker()?);
-    let owner = monitor::owner(thread, world, lock).and_then(ThreadData::object).map(|owner| thread.local(owner));
+    let lock = thread.local(blocker?);
+    let owner = monitor::owner(thread, world, lock).and_then(|data| carried(thread, data).or(data.object()));
+    let owner = owner.map(|owner| thread.local(owner));
     Some(Wanted { lock, owner, is_monitor: true })
 }
 
@@ -89,6 +102,7 @@ struct Detail {
 
 struct Snapshot {
     object: Handle,
+    carrier: Option<Handle>,
     status: i32,
     wanted: Option<Wanted>,
     /// Counts, and times in milliseconds.
@@ -99,12 +113,25 @@ struct Snapshot {
     synchronizers: Vec<Option<Handle>>,
 }
 
+/// What the frames have locked, with their depths.
+fn monitors_in(thread: &Thread, stack: Stack, blocker: Option<Handle>) -> Vec<(Option<Handle>, i32)> {
+    let locks = exec::frame_locks(thread, stack).into_iter().zip(0..);
+    let locks = locks.flat_map(|(locks, depth)| locks.into_iter().map(move |lock| (Some(lock), depth)));
+    locks.filter(|lock| Handle::address_of(lock.0) != Handle::address_of(blocker)).collect()
+}
+
 /// With the depth of the frame that locked each. Those of frames beyond `shown` are left out.
 fn held_monitors(thread: &Thread, world: &World, data: &ThreadData, shown: usize) -> Vec<(Option<Handle>, i32)> {
+    if continuation::is_carrying(data) {
+        return monitors_in(thread, Stack::platform(data), None)
+            .into_iter()
+            .filter(|it| (it.1 as usize) < shown)
+            .collect();
+    }
     let held = monitor::held_by(thread, world, data);
     let mut is_placed: FxHashMap<_, _> = held.iter().map(|lock| (lock.address(), false)).collect();
     let mut monitors = Vec::new();
-    for (depth, locks) in exec::frame_locks(thread, data).into_iter().enumerate() {
+    for (depth, locks) in exec::frame_locks(thread, Stack::platform(data)).into_iter().enumerate() {
         for lock in locks {
             if let Some(is_placed) = is_placed.get_mut(&lock.address()) {
                 *is_placed = true;
@@ -116,10 +143,36 @@ fn held_monitors(thread: &Thread, world: &World, data: &ThreadData, shown: usize
     monitors.into_iter().chain(unplaced.map(|lock| (Some(lock), UNKNOWN_DEPTH))).collect()
 }
 
+/// `None` if it is not alive.
+fn virtual_snapshot(thread: &Thread, world: &World, object: Handle, detail: Detail) -> Option<Snapshot> {
+    let data = carrier_of(thread, object);
+    let carrier = data.and_then(ThreadData::object).map(|carrier| thread.local(carrier));
+    let status = match virtual_thread::status(object) {
+        Some(Status::New | Status::Terminated) => return None,
+        Some(status) => status as i32,
+        None => carrier.map_or(Status::Runnable as i32, |carrier| status(thread, carrier)),
+    };
+    let read = |stack: Stack, blocker: Option<Handle>| {
+        (stack::snapshot(thread, stack, detail.depth), monitors_in(thread, stack, blocker), blocker)
+    };
+    let (frames, monitors, blocker) = match data {
+        Some(data) => read(Stack::current(data), data.blocker()),
+        None => continuation::inspect(thread, CONTINUATION.get(thread, object)?, read).unwrap_or_default(),
+    };
+    let (wanted, none) = (wanted_in(thread, world, object, status, blocker), (0, -1));
+    let synchronizers = Vec::new();
+    Some(Snapshot { object, carrier, status, wanted, blocked: none, waited: none, frames, monitors, synchronizers })
+}
+
 fn snapshot(thread: &Thread, world: &World, object: Handle, detail: Detail) -> Option<Snapshot> {
+    if VIRTUAL_THREAD.has_instance(object) {
+        return virtual_snapshot(thread, world, object, detail);
+    }
     let data = data_of(object)?;
-    let frames = stack::snapshot(thread, data, detail.depth);
-    let status = status(thread, object);
+    let frames = stack::snapshot(thread, Stack::platform(data), detail.depth);
+    // A carrier shows as waiting for its virtual thread.
+    let carried = carried(thread, data).map(|it| Wanted { lock: it, owner: Some(it), is_monitor: true });
+    let status = if carried.is_some() { Status::Waiting as i32 } else { status(thread, object) };
     let is_in_native = status == Status::Runnable as i32
         && data.address() != thread.address()
         && exec::frames(data).next().is_some_and(|frame| frame.method.is_native());
@@ -127,8 +180,9 @@ fn snapshot(thread: &Thread, world: &World, object: Handle, detail: Detail) -> O
     let monitors = if detail.monitors { held_monitors(thread, world, data, frames.len()) } else { Vec::new() };
     Some(Snapshot {
         object,
+        carrier: None,
         status: if is_in_native { status | IN_NATIVE } else { status },
-        wanted: wanted(thread, world, object),
+        wanted: carried.or_else(|| wanted(thread, world, object)),
         blocked: totals(&data.waits.blocked),
         waited: totals(&data.waits.waited),
         frames,
@@ -160,7 +214,8 @@ fn snapshots(thread: &mut Thread, objects: &[Option<Handle>], detail: Detail) ->
 }
 
 fn new_info(thread: &mut Thread, snapshot: Option<Snapshot>) -> Result<Option<Handle>> {
-    let Some(Snapshot { object, status, wanted, blocked, waited, frames, monitors, synchronizers }) = snapshot else {
+    let Some(Snapshot { object, status, wanted, blocked, waited, frames, monitors, synchronizers, .. }) = snapshot
+    else {
         return Ok(None);
     };
     let stack = stack::elements(thread, &frames)?;
@@ -231,6 +286,7 @@ pub fn for_dump_file(thread: &mut Thread, object: Handle) -> Result<Option<Handl
     DUMPED_LOCKS.set(dumped, locks);
     DUMPED_STACK.set(dumped, stack::elements(thread, &snapshot.frames)?);
     DUMPED_NAME.set(dumped, known::THREAD_NAME.get(thread, object));
+    DUMPED_CARRIER.set(dumped, snapshot.carrier);
     DUMPED_STATUS.set(dumped, snapshot.status & !IN_NATIVE);
     if let Some(wanted) = snapshot.wanted {
         let kind = match (wanted.is_monitor, snapshot.status == Status::Blocked as i32) {

@@ -31,7 +31,7 @@ natives! {
     "java/lang/StackStreamFactory$AbstractStackWalker" {
         "callStackWalk" => walker::walk,
         "fetchStackFrames" => walker::fetch,
-        "setContinuation" => walker::no_continuations::<()>,
+        "setContinuation" => walker::set_continuation,
     }
     "java/lang/StackFrameInfo" {
         "expandStackFrameInfo" => walker::expand,

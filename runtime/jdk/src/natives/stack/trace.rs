@@ -2,10 +2,12 @@
 
 use tubruk_classfile::Mutf8;
 use tubruk_vm::backtrace::{self, Frame};
+use tubruk_vm::exec::Stack;
 use tubruk_vm::known::CLASS_LOADER;
+use tubruk_vm::monitor::virtual_thread::VIRTUAL_THREAD;
 use tubruk_vm::object::{allocate, string};
 use tubruk_vm::thread::safepoint::stop_world;
-use tubruk_vm::{Handle, Result, Thread, ThreadData, errors, exec, known, vm};
+use tubruk_vm::{Handle, Result, Thread, errors, known, vm};
 
 use crate::natives::reflect::class_name;
 use crate::threads;
@@ -85,17 +87,18 @@ pub fn elements(thread: &mut Thread, frames: &[Frame]) -> Result<Handle> {
 
 /// The frames of this thread or a stopped one, hidden ones included, as thread dumps show them. Their classes stay
 /// loaded until the current scope ends.
-pub fn snapshot(thread: &Thread, target: &ThreadData, limit: usize) -> Vec<Frame> {
-    exec::frames(target).take(limit).inspect(|frame| thread.keep(frame.method.holder())).collect()
+pub fn snapshot(thread: &Thread, stack: Stack, limit: usize) -> Vec<Frame> {
+    stack.frames().take(limit).inspect(|frame| thread.keep(frame.method.holder())).collect()
 }
 
-/// The stacks of some `Thread` objects at one moment. A thread that is not alive has none.
+/// The stacks of some `Thread` objects at one moment. A thread that is not alive, or not mounted, has none.
 fn snapshots(thread: &mut Thread, objects: &[Option<Handle>]) -> Vec<Option<Vec<Frame>>> {
     stop_world(thread, |thread, _| {
-        objects
-            .iter()
-            .map(|object| object.and_then(threads::data_of).map(|it| snapshot(thread, it, usize::MAX)))
-            .collect()
+        let stack = |object| match VIRTUAL_THREAD.has_instance(object) {
+            true => threads::carrier_of(thread, object).map(Stack::current),
+            false => threads::data_of(object).map(Stack::platform),
+        };
+        objects.iter().map(|object| object.and_then(stack).map(|it| snapshot(thread, it, usize::MAX))).collect()
     })
 }
 

@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use tubruk_abi::object::HEADER_SIZE;
 use tubruk_vm::backtrace::Frame;
 use tubruk_vm::class::Annotation;
+use tubruk_vm::exec::continuation;
 use tubruk_vm::object::string;
 use tubruk_vm::{ClassRef, Handle, Method, MethodRef, Result, Thread, Value, errors, exec, known, values};
 
@@ -54,6 +55,15 @@ struct Walk {
     /// How many frames have been read from the stack, those in `ahead` included.
     read: usize,
     ahead: VecDeque<Frame>,
+    /// The frames of the thread that the walk covers. Of a continuation that has yielded, all are in `ahead`.
+    source: Source,
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    /// As far as the continuation of this scope.
+    Thread(Option<Handle>),
+    Continuation,
 }
 
 thread_local! {
@@ -64,8 +74,10 @@ thread_local! {
 impl Walk {
     /// `nested` is the number of walks that began after this one.
     fn next_batch(&mut self, thread: &Thread, nested: usize, size: usize) -> Vec<Frame> {
-        if self.ahead.len() < size {
-            let mut frames = exec::frames(thread);
+        if let Source::Thread(scope) = self.source
+            && self.ahead.len() < size
+        {
+            let mut frames = continuation::stack_within(thread, scope).frames();
             frames.by_ref().filter(|frame| frame.method == self.start).nth(nested);
             let frames = frames.skip_while(|frame| is_walker(frame.method.holder()));
             let shown = frames.filter(|frame| self.shows_hidden || !frame.method.is_hidden());
@@ -75,14 +87,30 @@ impl Walk {
         }
         self.ahead.drain(..size.min(self.ahead.len())).collect()
     }
+
+    /// The continuation keeps its frames' classes loaded.
+    fn go_on_with(&mut self, thread: &Thread, yielded: Handle) {
+        let shown = |frame: &Frame| self.shows_hidden || !frame.method.is_hidden();
+        let frames = continuation::inspect(thread, yielded, |stack, _| stack.frames().filter(shown).collect());
+        (self.ahead, self.source) = (frames.unwrap_or_default(), Source::Continuation);
+    }
 }
 
 fn is_walker(class: ClassRef) -> bool {
     STACK_WALKER.if_loaded() == Some(class) || class.is_subtype_of(TRAVERSER.loaded())
 }
 
-pub fn no_continuations<T>(thread: &mut Thread) -> Result<T> {
-    errors::UNSUPPORTED_OPERATION.throw(thread, "This VM has no continuations to walk")
+pub fn set_continuation(
+    thread: &mut Thread,
+    _traverser: Handle,
+    anchor: i64,
+    _infos: Handle,
+    next: Handle,
+) -> Result<()> {
+    WALKS.with_borrow_mut(|walks| {
+        walks.get_mut((anchor as usize).wrapping_sub(1)).map(|it| it.go_on_with(thread, next))
+    });
+    Ok(())
 }
 
 #[expect(clippy::too_many_arguments, reason = "the parameters are those of the Java method")]
@@ -91,22 +119,22 @@ pub fn walk(
     traverser: Handle,
     mode: i32,
     skipped: i32,
-    _scope: Option<Handle>,
-    continuation: Option<Handle>,
+    scope: Option<Handle>,
+    yielded: Option<Handle>,
     end: i32,
     start: i32,
     infos: Handle,
 ) -> Result<Value> {
-    if continuation.is_some() {
-        return no_continuations(thread);
-    }
     if mode & mode::LIVE_FRAMES != 0 {
         return errors::UNSUPPORTED_OPERATION.throw(thread, "This VM does not show the locals of live frames");
     }
     let own = exec::frames(thread).next().expect("a native method has a frame");
     let shows_hidden = mode & mode::SHOW_HIDDEN != 0;
+    let (read, source) = (skipped as usize, Source::Thread(scope));
+    let mut walk = Walk { start: own.method, shows_hidden, read, ahead: VecDeque::new(), source };
+    yielded.inspect(|&yielded| walk.go_on_with(thread, yielded));
     let anchor = WALKS.with_borrow_mut(|walks| {
-        walks.push(Walk { start: own.method, shows_hidden, read: skipped as usize, ahead: VecDeque::new() });
+        walks.push(walk);
         walks.len() as i64
     });
     let result = fetch(thread, traverser, mode, anchor, 0, end, start, infos)
