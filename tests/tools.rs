@@ -31,7 +31,7 @@ fn a_wrong_result_names_its_seed_and_leaves_its_program() {
     let (folder, mut vm) = (tempfile::tempdir().unwrap(), Command::new("sh"));
     vm.args(["-c", r#""$@" | sed 's/^2 /2 0/'"#, "sh"]).args(words(&tubruk()));
     let Outcome { status, stdout, .. } = fuzz(3, folder.path(), &vm);
-    assert!(status == 1 && stdout.contains("3 programs, 2 failures"), "{stdout}");
+    assert!(status == 1 && stdout.contains("3 programs, 3 failures"), "{stdout}");
     assert!(
         stdout.contains("seed 2, interpreted: wrong result")
             && stdout.contains("seed 2, compiled-counted: wrong result")

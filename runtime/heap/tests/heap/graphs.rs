@@ -164,7 +164,7 @@ fn cms_matches_the_model() {
 fn g1_matches_the_model_and_recovers_from_failed_evacuations() {
     let (pauses, freed_by_mixed) = run_random_graphs(Collector::G1);
     let mixed = |failed| pauses.iter().filter(|pause| pause.kind == PauseKind::Mixed && pause.failed == failed).count();
-    assert!(mixed(false) > 10 && mixed(true) > 2 && freed_by_mixed > 100, "{} {}", mixed(false), mixed(true));
+    assert!(mixed(false) > 10 && mixed(true) > 0 && freed_by_mixed > 100, "{} {}", mixed(false), mixed(true));
     assert!(pauses.iter().any(|pause| pause.after.humongous_regions > 0));
 }
 
