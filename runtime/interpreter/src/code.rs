@@ -1,9 +1,10 @@
 //! A translated method, and what it knows about its frames: their positions, references and exception handlers.
 
 use std::cell::UnsafeCell;
-use std::sync::Mutex;
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tubruk_abi::call::REGISTER_ARGUMENTS;
 use tubruk_classfile::{Body, Handler, InvokeKind, Kind, Method, MethodDescriptor, ReferenceMap};
@@ -12,7 +13,7 @@ use crate::format::frame::{AT_LOOP, ENTERING, HIDDEN, HOLDS_OPERANDS, Header, LE
 use crate::format::handler::{Arity, Handler as Operation, TypeTest};
 use crate::format::operands::{Slot, WORD};
 use crate::frame::Frame;
-use crate::translate::{self, Location};
+use crate::translate::{self, Location, Observation};
 
 /// A method's operations. Handlers write their profiles without synchronisation.
 pub struct Code {
@@ -27,7 +28,11 @@ pub struct Code {
     pub(crate) tracks_monitors: bool,
     /// The slots that hold references, for each frame position at which a collection has asked.
     pub(crate) references: Mutex<Vec<(usize, Slots)>>,
+    /// For each position at which a frame has been rebuilt. Many parked threads may deoptimise at the same one.
+    pub(crate) observations: OnceLock<Box<Mutex<Observations>>>,
 }
+
+type Observations = BTreeMap<u32, Arc<Observation>>;
 
 type Slots = Box<[Slot]>;
 
@@ -197,6 +202,12 @@ impl Code {
     pub fn position(&self, frame: Frame) -> Option<u32> {
         let site = self.site(frame).filter(|site| !matches!(site.kind, SiteKind::Prologue | SiteKind::Native { .. }));
         Some(site?.position)
+    }
+
+    /// What the translator knew at a position of this method.
+    pub(crate) fn observe(&self, body: &Body, position: u32) -> Arc<Observation> {
+        let mut known = self.observations.get_or_init(Box::default).lock().expect("nothing panics with the lock held");
+        known.entry(position).or_insert_with(|| Arc::new(translate::observe(body, position))).clone()
     }
 
     /// The bytecode index that a position came from.

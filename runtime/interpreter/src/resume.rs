@@ -84,7 +84,9 @@ pub fn rebuild(activations: &[Activation], completion: Completion) -> usize {
         frames.as_ptr() as usize
     };
     // A thread of C's that detaches as it ends runs Java code after its thread-local values are gone.
-    DESCRIPTION.try_with(|kept| describe(&mut kept.borrow_mut())).unwrap_or_else(|_| describe(Box::leak(Box::default())))
+    DESCRIPTION
+        .try_with(|kept| describe(&mut kept.borrow_mut()))
+        .unwrap_or_else(|_| describe(Box::leak(Box::default())))
 }
 
 struct Continuation {
@@ -128,7 +130,7 @@ impl<'a> Machine<'a> {
             let next = code.start() + self.start_of(position) as usize;
             return Continuation { operation: next, destination: spare, next };
         }
-        let own = observe(&self.body, position).site.map(|site| (position, site));
+        let own = code.observe(&self.body, position).site.clone().map(|site| (position, site));
         assert!(thrown || own.is_some(), "a call has a site");
         let is_return = matches!(self.body.at(position).0, Instruction::Return(_));
         let Some((position, site)) = own.filter(|_| !is_return).or_else(|| self.stand_in()) else { return leaving };
@@ -162,7 +164,7 @@ impl<'a> Machine<'a> {
             return 0;
         }
         loop {
-            let seen = observe(&self.body, position);
+            let seen = code.observe(&self.body, position);
             self.stack.resize(seen.stack.len(), None);
             let (instruction, next) = self.body.at(position);
             position = match instruction {

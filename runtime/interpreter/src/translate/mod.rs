@@ -39,6 +39,7 @@ pub(crate) struct Observation {
 }
 
 /// The instruction's first operation that has a site.
+#[derive(Clone)]
 pub(crate) struct ObservedSite {
     /// The operand stack while the operation runs, with its operands.
     pub stack: Vec<Location>,

@@ -105,6 +105,7 @@ impl Output {
             is_synchronized,
             tracks_monitors: false,
             references: Default::default(),
+            observations: Default::default(),
         }
     }
 }

@@ -122,8 +122,12 @@ pub(crate) fn invalidate_all(world: &World, cause: Cause) {
     all.iter().for_each(|code| invalidate(world, code, cause));
 }
 
-/// A frame of `code` has failed a speculation.
-pub(crate) fn trapped(_: &Thread, code: &Code, trap: Trap) {
+/// A frame of `code` has failed a speculation. It is a safepoint.
+pub(crate) fn trapped(thread: &mut Thread, code: &Code, trap: Trap) {
+    // Any number of parked frames may be heading for the same trap, and a patch is far cheaper for each than a signal.
+    if code.keeper.load(Relaxed) != 0 && !code.is_patched() && !is_current(code) {
+        evict_frames(thread, code);
+    }
     // SAFETY: code with a frame keeps its methods loaded.
     let history = &unsafe { Method::from_word(trap.method) }.state().compiled;
     history.record_failure(trap.bci, trap.reason);
