@@ -32,7 +32,10 @@ fn main() -> ExitCode {
 fn launch() -> Result<ExitCode, UsageError> {
     let own_home = home::of_this_process();
     let mut arguments = env::args_os();
-    let tool = arguments.next().filter(|_| own_home.is_some()).and_then(|name| home::Tool::named(Path::new(&name).file_name()?));
+    let tool = arguments
+        .next()
+        .filter(|_| own_home.is_some())
+        .and_then(|name| home::Tool::named(Path::new(&name).file_name()?));
     let arguments = match tool {
         Some(tool) => tool.command_line(arguments),
         None => arguments.collect(),

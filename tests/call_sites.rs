@@ -26,7 +26,8 @@ fn spins(cache: &Path, flags: &[&str], class_path: &[&Path], main: &str) -> bool
 
 #[test]
 fn a_changed_library_gives_what_hotspot_gives() {
-    let (cache, before) = (tempfile::tempdir().unwrap(), classes_of(&["call_sites/Client", "call_sites/before/Library"]));
+    let (cache, before) =
+        (tempfile::tempdir().unwrap(), classes_of(&["call_sites/Client", "call_sites/before/Library"]));
     let after = classes_of(&["call_sites/after/Library"]);
     let run = |class_path: &[&Path]| spins(cache.path(), &[], class_path, "Client");
     assert!(run(&[&before]));
@@ -48,7 +49,8 @@ fn sites_and_forms_behave_the_same_from_the_cache() {
 
 #[test]
 fn the_jdk_links_all_sites_when_a_property_tunes_it() {
-    let (cache, classes) = (tempfile::tempdir().unwrap(), classes_of(&["call_sites/Client", "call_sites/before/Library"]));
+    let (cache, classes) =
+        (tempfile::tempdir().unwrap(), classes_of(&["call_sites/Client", "call_sites/before/Library"]));
     let run = |flags| spins(cache.path(), flags, &[&classes], "Client");
     assert!(run(&[]));
     assert!(run(&["-Djdk.internal.lambda.disableEagerInitialization=true"]));

@@ -113,7 +113,8 @@ fn single_file(source: PathBuf) -> Program {
 
 impl Program {
     fn modes(&self) -> Vec<(String, Mode)> {
-        let mut modes: Vec<_> = self.flag_sets().into_iter().map(|(name, flags)| (name, Mode::Uncached(flags))).collect();
+        let mut modes: Vec<_> =
+            self.flag_sets().into_iter().map(|(name, flags)| (name, Mode::Uncached(flags))).collect();
         modes.extend([("cache-warm".into(), Mode::Warming(&WARMING)), ("cache-stale".into(), Mode::Stale)]);
         if self.name.starts_with("probes/") {
             modes.push(("cache-warm-stress".into(), Mode::Warming(&WARMING_UNDER_STRESS)));
@@ -145,9 +146,10 @@ impl Program {
         };
         match mode {
             Mode::Uncached(flags) => expected.check(&mut command(&format!("--no-cache {flags}"), &expected.classes), 1),
-            Mode::Warming(runs) => {
-                runs.iter().zip(1..).try_for_each(|(flags, run)| expected.check(&mut command(flags, &expected.classes), run))
-            }
+            Mode::Warming(runs) => runs
+                .iter()
+                .zip(1..)
+                .try_for_each(|(flags, run)| expected.check(&mut command(flags, &expected.classes), run)),
             Mode::Stale => {
                 let classes = scratch.path().join("classes");
                 common::succeed(Command::new("cp").arg("-R").arg(&expected.classes).arg(&classes));

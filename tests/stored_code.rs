@@ -2,6 +2,8 @@
 
 mod common;
 
+use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use common::{compile, jdk_tool, project_file, succeed, tubruk};
@@ -64,4 +66,25 @@ fn constant_handles_may_have_other_targets() {
 #[test]
 fn a_late_override_discards_stored_code() {
     check("hierarchy");
+}
+
+fn is_in_files(folder: &Path, wanted: &[u8]) -> bool {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).any(|path| match fs::read(&path) {
+        Ok(bytes) => bytes.windows(wanted.len()).any(|window| window == wanted),
+        Err(_) => is_in_files(&path, wanted),
+    })
+}
+
+#[test]
+fn a_property_that_merges_with_literals_is_not_folded() {
+    let classes = compile(&[project_file("tests/stored_code/Stored.java")], &[]);
+    let (cache, secrets) = (tempfile::tempdir().unwrap(), [0x5ec2_e7d1_9a3b_64f7_i64, 0x1234_5678_9abc_def1]);
+    for secret in secrets {
+        let mut command = tubruk();
+        command.env("XDG_CACHE_HOME", cache.path()).args(["-Xbatch", "--print-compilation", "-cp"]).arg(&classes);
+        let log = succeed(command.arg(format!("-Dsecret={secret}")).args(["Stored", "secrets"])).stderr;
+        let is_cached = log.lines().any(|line| line.contains(" Stored::repeat ") && line.contains(" cached, "));
+        assert_eq!(is_cached, secret == secrets[1], "{log}");
+        assert!(!is_in_files(cache.path(), &secret.to_le_bytes()));
+    }
 }

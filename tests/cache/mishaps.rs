@@ -121,7 +121,8 @@ fn a_limit_on_the_size_of_files() {
     let (site, launch) = (Site::new(), Launch::default());
     let expected = site.expected(&launch);
     for size in [200, 30_000, 30_000] {
-        let (mut command, limit) = (site.command(common::tubruk(), &launch, 300), libc::rlimit { rlim_cur: size, rlim_max: size });
+        let (mut command, limit) =
+            (site.command(common::tubruk(), &launch, 300), libc::rlimit { rlim_cur: size, rlim_max: size });
         // SAFETY: the call is safe between `fork` and `exec`.
         unsafe { command.pre_exec(move || Ok(_ = libc::setrlimit(libc::RLIMIT_FSIZE, &limit))) };
         check_quiet(&mut command, &expected);
@@ -182,7 +183,8 @@ fn what_another_user_could_have_written_is_ignored() {
     // The files, and then each folder above them.
     for height in 0..5 {
         let copy = Site::new();
-        let mut changes: Vec<&dyn Fn(&Path)> = vec![&|it| fs::set_permissions(it, Permissions::from_mode(0o707)).unwrap()];
+        let mut changes: Vec<&dyn Fn(&Path)> =
+            vec![&|it| fs::set_permissions(it, Permissions::from_mode(0o707)).unwrap()];
         if fs::metadata(site.cache()).unwrap().uid() == 0 {
             changes.push(&|it| std::os::unix::fs::chown(it, Some(12345), None).unwrap());
         }

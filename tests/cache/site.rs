@@ -124,7 +124,9 @@ impl Site {
             let outcome = self.run_on(vm(), launch);
             assert_eq!(outcome.stdout, expected, "run {attempt}");
             // The first three may be part of the fourth.
-            if ["library", "settings", "text"].iter().all(|it| used_cached(&outcome, it)) || used_cached(&outcome, "round") {
+            if ["library", "settings", "text"].iter().all(|it| used_cached(&outcome, it))
+                || used_cached(&outcome, "round")
+            {
                 return;
             }
             if attempt > 0 {

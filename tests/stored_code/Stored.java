@@ -17,6 +17,7 @@ public class Stored {
             case "lengths" -> repeat(Stored::element);
             case "handles" -> repeat(Stored::throughHandles);
             case "hierarchy" -> hierarchy();
+            case "secrets" -> repeat(Secrets::mix);
             default -> throw new IllegalArgumentException(args[0]);
         }
     }
@@ -124,6 +125,33 @@ public class Stored {
     static int throughHandles(int round) throws Throwable {
         if (SECOND && round == ROUNDS / 2) SITE.setTarget(operation("min"));
         return (int) OPERATION.invokeExact(round, 3) + (int) BOUND.invokeExact(round) + (int) CALLER.invokeExact(round, 40);
+    }
+
+    /** Each field gets the property's value in a way that looks partly like a literal. */
+    static class Secrets {
+        static final String TEXT = System.getProperty("secret");
+        static final long FIRST_ARM = TEXT != null ? Long.parseLong(TEXT) : 5;
+        static final long SECOND_ARM = TEXT == null ? 5 : Long.parseLong(TEXT);
+        static final long COPY = FIRST_ARM;
+        static final long SWITCHED = switch (TEXT.length()) {
+            default -> Long.parseLong(TEXT);
+            case 0 -> 5;
+        };
+        static final long LOOPED;
+        static long sink;
+
+        static {
+            long next = 1, last;
+            do {
+                last = next;
+                next = Long.parseLong(TEXT);
+            } while (last == 1);
+            LOOPED = last;
+        }
+
+        static int mix(int round) {
+            return (int) (sink = ((((sink ^ FIRST_ARM) * round ^ SECOND_ARM) * round ^ COPY) * round ^ SWITCHED) * round ^ LOOPED);
+        }
     }
 
     static class Shape {

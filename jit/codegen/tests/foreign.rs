@@ -7,7 +7,8 @@ const CONTEXT: usize = 0x1122_3344_5566_7788;
 
 #[test]
 fn the_widest_shapes_compile() {
-    for (target, integer_registers, floats) in [("x86_64-unknown-linux-gnu", 6, 2), ("aarch64-unknown-linux-gnu", 8, 4)] {
+    for (target, integer_registers, floats) in [("x86_64-unknown-linux-gnu", 6, 2), ("aarch64-unknown-linux-gnu", 8, 4)]
+    {
         let mut backend = Backend::new(target.parse().unwrap()).unwrap();
         let passed = [Place::Integer(0), Place::Float(7), Place::Stack(0), Place::Stack(2)];
         let outcomes = [

@@ -57,8 +57,12 @@ impl Tool {
         let mut line: Vec<OsString> = for_vm.iter().map(|it| OsStr::from_bytes(&it.as_bytes()[2..]).into()).collect();
         line.extend(self.needs_all_modules.then(|| "--add-modules=ALL-DEFAULT".into()));
         // The tools take their default class path from this property, and from the current folder only if it is absent.
-        line.extend(env::var_os("CLASSPATH").map(|path| [OsStr::new("-Denv.class.path="), &path].into_iter().collect()));
-        line.extend(of_this_process().map(|home| [OsStr::new("-Dapplication.home="), home.as_os_str()].into_iter().collect()));
+        line.extend(
+            env::var_os("CLASSPATH").map(|path| [OsStr::new("-Denv.class.path="), &path].into_iter().collect()),
+        );
+        line.extend(
+            of_this_process().map(|home| [OsStr::new("-Dapplication.home="), home.as_os_str()].into_iter().collect()),
+        );
         line.extend(["-m".into(), self.main.into()]);
         line.extend(for_tool);
         line

@@ -77,6 +77,7 @@ pub fn halt(thread: &mut Thread, status: i32) -> ! {
 }
 
 fn live(thread: &mut Thread, launch: &Launch) -> ! {
+    malloc::prefault();
     match thread.scope(boot::boot) {
         Ok(true) => {}
         Ok(false) => halt(thread, 1),

@@ -22,7 +22,7 @@ const HOT: u32 = 16;
 /// show its habits. An idle compiler takes it without waiting for it to get hot.
 const LASTING: u32 = 50;
 /// A program that ends within this many milliseconds would gain nothing from code, compiled or stored.
-const TOO_SOON: u32 = 15;
+const TOO_SOON: u32 = 25;
 /// For this many milliseconds a run is taken to go the way of the earlier ones.
 const RETRACING: u32 = 3000;
 /// The budgets that loops spend, once their method has compiled code, before one of them gets its own.

@@ -49,8 +49,10 @@ impl Cache {
         })?;
         if store.is_image_outdated() && !options.trains_image {
             let home = jdk.home.display();
-            Stream::Stderr.print(&format!("Warning: the JDK of {home} has changed, so programs start slowly: run `tubrukctl home {home}`
-"));
+            Stream::Stderr.print(&format!(
+                "Warning: the JDK of {home} has changed, so programs start slowly: run `tubrukctl home {home}`
+"
+            ));
         }
         Some(Cache { store, hooks: Mutex::default(), is_closed: Mutex::new(false) })
     }

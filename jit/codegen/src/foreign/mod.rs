@@ -79,9 +79,9 @@ impl Shape {
 
     /// Each argument with its first slot.
     fn slotted(&self) -> impl Iterator<Item = (usize, Carrier, Place)> {
-        self.arguments.iter().scan(0, |next, &(carrier, place)| {
-            Some((std::mem::replace(next, *next + carrier.slots()), carrier, place))
-        })
+        self.arguments
+            .iter()
+            .scan(0, |next, &(carrier, place)| Some((std::mem::replace(next, *next + carrier.slots()), carrier, place)))
     }
 
     /// The offset of each result in the buffer, which has room for whole vector registers. Then the buffer's size.
@@ -93,7 +93,8 @@ impl Shape {
     /// The class library hands out the registers for results in order, as Cranelift does.
     fn signature(&self, call_conv: CallConv) -> Signature {
         let typed = |place: &Place| AbiParam::new(if matches!(place, Place::Float(_)) { F64 } else { I64 });
-        let (params, returns) = (self.parameters().iter().map(typed).collect(), self.results.iter().map(typed).collect());
+        let (params, returns) =
+            (self.parameters().iter().map(typed).collect(), self.results.iter().map(typed).collect());
         Signature { params, returns, call_conv }
     }
 }

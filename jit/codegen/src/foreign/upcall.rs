@@ -60,7 +60,8 @@ fn build(emit: &mut Emitter, shape: &Shape, mut values: Vec<(Place, Value)>, run
         emit.ins().store(TRUSTED, value, slots, (slot * WORD) as i32);
     }
     let name = ExternalName::User(emit.func.declare_imported_user_function(UserExternalName::new(0, 0)));
-    let context = emit.create_global_value(GlobalValueData::Symbol { name, offset: 0.into(), colocated: false, tls: false });
+    let context =
+        emit.create_global_value(GlobalValueData::Symbol { name, offset: 0.into(), colocated: false, tls: false });
     let (context, runtime) = (emit.ins().symbol_value(I64, context), emit.int(I64, runtime as i64));
     let single = call(emit, integer_signature(call_conv, 2, 1), runtime, &[context, slots])[0];
     let fetch = |(&place, offset): (&Place, i32)| {

@@ -1,9 +1,11 @@
 //! Which static fields get a value that follows from class files alone, and so says nothing about one run.
 
+use std::collections::BTreeMap;
+
 use crate::{Body, Constant, Instruction, Kind, MemberRef, MethodDescriptor, Mutf8};
 
 /// The final fields that this class initialiser sets to arithmetic on literals and field offsets, or to an array of such
-/// a length. Branches are not followed: a choice between such values tells no more than a boolean does.
+/// a length. A choice between such values tells no more than a boolean does.
 pub fn self_evident_statics<'a>(initializer: &Body<'a>) -> Vec<&'a Mutf8> {
     let class = initializer.class();
     let is_own_final = |field: MemberRef| {
@@ -11,9 +13,20 @@ pub fn self_evident_statics<'a>(initializer: &Body<'a>) -> Vec<&'a Mutf8> {
             && class.fields().any(|it| it.flags() & crate::access::FINAL != 0 && it.name() == field.name)
     };
     let (mut evident, mut others) = (Vec::new(), Vec::new());
-    // Whether each slot is evident. A local is only if it has been stored once.
-    let (mut stack, mut locals) = (Vec::new(), vec![None; usize::from(initializer.max_locals())]);
+    let mut stores = vec![0; usize::from(initializer.max_locals())];
     for (_, instruction) in initializer.instructions() {
+        if let Instruction::Store { index, .. } | Instruction::Increment { index, .. } = instruction {
+            stores.get_mut(usize::from(index)).into_iter().for_each(|count| *count += 1);
+        }
+    }
+    // Whether each slot is evident. A local is only if one instruction stores to it.
+    let (mut stack, mut locals) = (Vec::new(), vec![false; stores.len()]);
+    // The stacks that jumps have brought to each position.
+    let mut arrivals = BTreeMap::<u32, Vec<bool>>::new();
+    for (position, instruction) in initializer.instructions() {
+        if let Some(other) = arrivals.remove(&position) {
+            merge(&mut stack, other);
+        }
         if let Instruction::Shuffle(shuffle) = instruction {
             shuffle.apply(&mut stack);
             continue;
@@ -28,10 +41,10 @@ pub fn self_evident_statics<'a>(initializer: &Body<'a>) -> Vec<&'a Mutf8> {
             Instruction::Binary { .. } | Instruction::Negate(_) | Instruction::Convert { .. } => has_evident_operands,
             Instruction::NewPrimitiveArray(_) | Instruction::NewReferenceArray(_) => has_evident_operands,
             Instruction::NewMultiArray { .. } | Instruction::ArrayLength => has_evident_operands,
-            Instruction::Load { index, .. } => locals.get(usize::from(index)) == Some(&Some(true)),
+            Instruction::Load { index, .. } => locals.get(usize::from(index)) == Some(&true),
             Instruction::Store { index, .. } | Instruction::Increment { index, .. } => {
                 if let Some(local) = locals.get_mut(usize::from(index)) {
-                    *local = Some(local.is_none() && has_evident_operands);
+                    *local = stores[usize::from(index)] == 1 && has_evident_operands;
                 }
                 false
             }
@@ -54,9 +67,25 @@ pub fn self_evident_statics<'a>(initializer: &Body<'a>) -> Vec<&'a Mutf8> {
             _ => false,
         };
         stack.extend(std::iter::repeat_n(is_evident, effect.pushes.into()));
+        for target in instruction.targets().filter(|_| !stack.is_empty()) {
+            // A value that goes round a loop may become anything.
+            if target <= position {
+                return Vec::new();
+            }
+            merge(arrivals.entry(target).or_default(), stack.clone());
+        }
+        if !instruction.falls_through() {
+            stack.clear();
+        }
     }
     evident.retain(|name| !others.contains(name));
     evident
+}
+
+/// An empty stack stands for no way in, as all the ways to one position have stacks of one depth.
+fn merge(stack: &mut Vec<bool>, mut other: Vec<bool>) {
+    other.iter_mut().zip(&*stack).for_each(|(slot, own)| *slot &= own);
+    *stack = other;
 }
 
 fn is_unsafe(class: &Mutf8) -> bool {

@@ -26,7 +26,13 @@ const VECTOR: u8 = 1;
 /// In the order of `StubLocations`.
 const STUB_ADDRESSES: [Place; 3] = [Place::Function, Place::ResultBuffer, Place::Errno];
 
-pub fn read(thread: &mut Thread, convention: Handle, types: Handle, arguments: Handle, results: Handle) -> Result<Shape> {
+pub fn read(
+    thread: &mut Thread,
+    convention: Handle,
+    types: Handle,
+    arguments: Handle,
+    results: Handle,
+) -> Result<Shape> {
     match try_read(thread, convention, types, arguments, results) {
         Some(shape) => Ok(shape),
         None => errors::INTERNAL.throw(thread, "a native call does not follow this platform's convention"),

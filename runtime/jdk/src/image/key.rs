@@ -46,7 +46,8 @@ pub fn keys(properties: &[(String, String)], is_wide: bool) -> Result<Keys, &str
         return Err(name);
     }
     let key = |effects: &[Effect]| {
-        let parts = effects.iter().flat_map(|&it| with(it)).flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]);
+        let parts =
+            effects.iter().flat_map(|&it| with(it)).flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]);
         Digest::of_parts([&[u8::from(is_wide)][..]].into_iter().chain(parts))
     };
     Ok(Keys {

@@ -79,7 +79,8 @@ pub fn restore(thread: &mut Thread) -> Result<Option<Digest>> {
             return Ok(None);
         }
     };
-    let Some(record) = [keys.plain, keys.exact].into_iter().find_map(|key| cache.jdk().get(Kind::BootImage, key)) else {
+    let Some(record) = [keys.plain, keys.exact].into_iter().find_map(|key| cache.jdk().get(Kind::BootImage, key))
+    else {
         return Ok((keys.may_save && cache.jdk().is_writable()).then_some(keys.exact));
     };
     let Some((tables, objects)) = SavedModules::decode(record) else { return Ok(None) };
@@ -130,7 +131,10 @@ fn supply_statics(thread: &mut Thread, class: ClassRef) -> Result<()> {
 /// Also does those steps of making the layer that belong to each run, which the class library leaves out here.
 fn define_modules(thread: &mut Thread, _platform: Handle, _application: Handle) -> Result<()> {
     let pending = errors::non_null(thread, PENDING.get())?;
-    pending.tables.define(thread, &pending.restored.roots).or_else(|reason| errors::ILLEGAL_STATE.throw(thread, reason))?;
+    pending
+        .tables
+        .define(thread, &pending.restored.roots)
+        .or_else(|reason| errors::ILLEGAL_STATE.throw(thread, reason))?;
     pending.restored.initialize_classes(thread)?;
 
     let archived = errors::non_null(thread, ARCHIVED.get(thread, ARCHIVED_LAYER.loaded().mirror()))?;

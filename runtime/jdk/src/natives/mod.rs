@@ -2,8 +2,8 @@
 
 mod array_copy;
 pub mod builtin;
-mod generators;
 mod flight_recorder;
+mod generators;
 pub mod invoke;
 pub mod loader;
 mod management;

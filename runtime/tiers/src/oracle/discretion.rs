@@ -12,13 +12,11 @@ use tubruk_vm::{Class, ClassRef, FieldRef, Handle};
 use super::{lookup, traits};
 
 /// The fields of these packages describe members and types.
-const DESCRIBING_PACKAGES: [&[u8]; 5] = [
-    b"java/lang/invoke",
-    b"sun/invoke/util",
-    b"jdk/internal/reflect",
-    b"jdk/internal/foreign/layout",
-    b"java/util/concurrent/atomic",
-];
+const DESCRIBING_PACKAGES: [&[u8]; 4] =
+    [b"java/lang/invoke", b"sun/invoke/util", b"jdk/internal/reflect", b"java/util/concurrent/atomic"];
+
+/// These describe primitive types. The size of any other layout may be the program's data.
+const VALUE_LAYOUTS: &[u8] = b"jdk/internal/foreign/layout/ValueLayouts$";
 
 #[derive(Default)]
 pub struct Discretion {
@@ -54,6 +52,8 @@ impl Discretion {
         let class = object.class();
         if self.is_literal(id) {
             return true;
+        } else if class.loader.is_boot() && class.name().as_bytes().starts_with(VALUE_LAYOUTS) {
+            return true;
         } else if class.is_array() {
             return offset as usize == ARRAY_LENGTH && self.evident_lengths.contains(&id);
         }
@@ -85,7 +85,7 @@ fn describes_code(field: FieldRef) -> bool {
             b"java/lang/Enum" => name == b"ordinal",
             // These hold the program's arguments.
             _ if holder.starts_with(b"java/lang/invoke/BoundMethodHandle") => false,
-            _ if holder.starts_with(b"java/lang/invoke/VarHandleSegment") => name != b"offset",
+            _ if holder.starts_with(b"java/lang/invoke/SegmentVarHandle") => false,
             _ => DESCRIBING_PACKAGES.contains(&traits::package(field.holder())),
         }
 }

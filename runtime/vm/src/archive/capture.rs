@@ -30,10 +30,17 @@ pub enum Refusal {
 
 /// Appends an archive of `roots`, the statics that `rules` name, and all that they reach. No other thread may be
 /// changing any of it.
-pub fn capture(thread: &mut Thread, roots: &[Handle], borrowed: &[Option<Handle>], rules: &Rules, output: &mut Vec<u8>) -> Result<(), Refusal> {
+pub fn capture(
+    thread: &mut Thread,
+    roots: &[Handle],
+    borrowed: &[Option<Handle>],
+    rules: &Rules,
+    output: &mut Vec<u8>,
+) -> Result<(), Refusal> {
     // From here on nothing collects, so addresses name objects.
     let thread = &*thread;
-    let lent = (0..).zip(borrowed).filter_map(|(index, object)| Some(((*object)?.address(), place_after(index) as u32)));
+    let lent =
+        (0..).zip(borrowed).filter_map(|(index, object)| Some(((*object)?.address(), place_after(index) as u32)));
     let places = Places { by_address: lent.collect(), waiting: VecDeque::new(), next: place_after(borrowed.len()) };
     let mut copier = Copier { thread, rules, places, interned: Vec::new(), classes: Vec::new(), words: Vec::new() };
     let mut statics = copier.save_fields(rules.shared)?;
@@ -161,7 +168,8 @@ impl Copier<'_> {
         }
         let hidden = class.ancestry().map(|class| HEADER_SIZE..HEADER_SIZE + class.hidden_bytes());
         let mut cleared: Vec<_> = hidden.filter(|bytes| !bytes.is_empty()).collect();
-        for (holder, name) in rules.transient.iter().filter(|(holder, _)| class.ancestry().any(|it| it.name() == *holder))
+        for (holder, name) in
+            rules.transient.iter().filter(|(holder, _)| class.ancestry().any(|it| it.name() == *holder))
         {
             let field = field(holder, name)?;
             cleared.push(field.offset as usize..(field.offset + stored_size(field.kind)) as usize);
@@ -179,12 +187,15 @@ impl Copier<'_> {
         };
         let holds_saved = |field: FieldRef| {
             // SAFETY: the mirror has this reference field.
-            let address = unsafe { tubruk_heap::load_reference(field.holder().mirror().address() + field.offset as usize) };
+            let address =
+                unsafe { tubruk_heap::load_reference(field.holder().mirror().address() + field.offset as usize) };
             let place = self.places.by_address.get(&address);
             place.is_some_and(|place| *place >= end_of_shared && self.interned.binary_search(place).is_err())
         };
         let fields = Loader::boot().domain.classes().into_iter().flat_map(|class| class.fields);
         let mut references = fields.filter(|field| field.is_static() && field.kind == Kind::Reference);
-        references.find(|field| holds_saved(field) && !is_covered(field.holder())).map_or(Ok(()), |it| Err(Refusal::Holder(it)))
+        references
+            .find(|field| holds_saved(field) && !is_covered(field.holder()))
+            .map_or(Ok(()), |it| Err(Refusal::Holder(it)))
     }
 }

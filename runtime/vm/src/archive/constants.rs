@@ -28,7 +28,11 @@ pub fn enable(audited: &'static [Constants]) {
 }
 
 /// Gives a class its statics: from the boot image, from an archive of its own, or else by calling `run`.
-pub(crate) fn initialize(thread: &mut Thread, class: ClassRef, run: impl FnOnce(&mut Thread) -> Result<()>) -> Result<()> {
+pub(crate) fn initialize(
+    thread: &mut Thread,
+    class: ClassRef,
+    run: impl FnOnce(&mut Thread) -> Result<()>,
+) -> Result<()> {
     if statics::replace_initializer(thread, class) {
         return Ok(());
     }
@@ -63,7 +67,9 @@ impl Constants {
         for (class, name) in self.borrowed {
             let class = Loader::boot().try_load(thread, Mutf8::new(class.as_bytes()))?;
             let field = class.and_then(|class| class.fields.iter().find(|field| field.name() == *name));
-            let Some(field) = field.filter(|it| it.is_static() && it.kind == FieldKind::Reference) else { return Ok(None) };
+            let Some(field) = field.filter(|it| it.is_static() && it.kind == FieldKind::Reference) else {
+                return Ok(None);
+            };
             field.holder().initialize(thread)?;
             match field.get(thread, field.holder().mirror()).reference() {
                 Some(array) if array.class().is_array() => objects.extend(array.references(thread)),
@@ -77,13 +83,16 @@ impl Constants {
         // The input may have changed while the initialiser read it.
         let Some(borrowed) = self.borrow(thread)?.filter(|_| self.key() == Some(key)) else { return Ok(()) };
         let instances = [self.instances, &["java/lang/String"]].concat();
-        let (rules, mut record) = (Rules { classes: &[self.class], instances: &instances, ..Rules::default() }, Vec::new());
+        let (rules, mut record) =
+            (Rules { classes: &[self.class], instances: &instances, ..Rules::default() }, Vec::new());
         match capture(thread, &[], &borrowed, &rules, &mut record) {
             Ok(()) => {
                 cache.jdk().put(Kind::Constants, key, record);
                 cache.note(Kind::Constants, Outcome::Saved, || self.class.into());
             }
-            Err(refusal) => cache.note(Kind::Constants, Outcome::Rejected("they fail the audit"), || refusal.to_string()),
+            Err(refusal) => {
+                cache.note(Kind::Constants, Outcome::Rejected("they fail the audit"), || refusal.to_string())
+            }
         }
         Ok(())
     }

@@ -29,7 +29,11 @@ impl Restored {
 /// # Safety
 /// `bytes` must be what [`capture`](super::capture) gave with this JDK, VM build and reference width, and
 /// `borrowed` must be the counterparts of the objects that it was given.
-pub unsafe fn restore(thread: &mut Thread, bytes: &'static [u8], borrowed: &[Option<Handle>]) -> Result<Option<Restored>> {
+pub unsafe fn restore(
+    thread: &mut Thread,
+    bytes: &'static [u8],
+    borrowed: &[Option<Handle>],
+) -> Result<Option<Restored>> {
     let Ok((contents, objects)) = postcard::take_from_bytes::<Contents>(bytes) else { return Ok(None) };
     let mut classes = Vec::with_capacity(contents.classes.len());
     for &(name, size) in &contents.classes {
@@ -68,7 +72,8 @@ pub unsafe fn restore(thread: &mut Thread, bytes: &'static [u8], borrowed: &[Opt
     fence(Ordering::Release);
 
     // SAFETY: these are the addresses of strings.
-    let twins = unsafe { string::intern_all(thread, contents.interned.iter().map(|&place| address_of(place as usize))) };
+    let twins =
+        unsafe { string::intern_all(thread, contents.interned.iter().map(|&place| address_of(place as usize))) };
     let twins: FxHashMap<usize, usize> = twins.into_iter().collect();
     let canonical = |address| twins.get(&address).copied().unwrap_or(address);
     if !twins.is_empty() {

@@ -152,7 +152,10 @@ pub fn intern(thread: &Thread, string: Handle) -> Handle {
 ///
 /// # Safety
 /// The addresses must be those of strings.
-pub(crate) unsafe fn intern_all(thread: &mut Thread, strings: impl ExactSizeIterator<Item = usize>) -> Vec<(usize, usize)> {
+pub(crate) unsafe fn intern_all(
+    thread: &mut Thread,
+    strings: impl ExactSizeIterator<Item = usize>,
+) -> Vec<(usize, usize)> {
     POOL.lock().reserve(strings.len(), |entry| entry.0);
     YOUNG_INTERNED.lock().reserve(strings.len());
     let twin = |address| {

@@ -71,6 +71,7 @@ pub(crate) fn is_supplied(name: &Mutf8) -> bool {
 fn follow(thread: &mut Thread, record: Record) {
     // SAFETY: the name is a C string.
     unsafe { libc::prctl(libc::PR_SET_NAME, c"Replay".as_ptr()) };
+    tubruk_boot::malloc::prefault();
     let Some(mut plan) = decode::<Plan>(record.bytes) else { return };
     if record.source == Source::Own {
         journal::expect(plan.method_count());

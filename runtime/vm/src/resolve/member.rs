@@ -88,7 +88,9 @@ pub fn linker(linker: Linker, slots: u16) -> MethodRef {
     let create = || {
         let class = crate::known::METHOD_HANDLE.loaded();
         let declared = class.methods.iter().find(|method| method.name() == Linker::NAMES[linker as usize].1);
-        class.domain.store_method(declared.expect("`MethodHandle` has each linker").derive(Origin::Linker(linker), slots))
+        class
+            .domain
+            .store_method(declared.expect("`MethodHandle` has each linker").derive(Origin::Linker(linker), slots))
     };
     LINKERS.lock().entry((linker, slots)).or_insert_with(create)
 }

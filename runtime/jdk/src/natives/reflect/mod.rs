@@ -13,7 +13,7 @@ use tubruk_vm::object::{allocate, string};
 use tubruk_vm::{ClassRef, Handle, Result, Thread, known};
 
 pub(super) use class::name as class_name;
-pub use members::{parameter_types, field_object, field_of, method_object, method_of};
+pub use members::{field_object, field_of, method_object, method_of, parameter_types};
 
 use super::builtin::{natives, nothing};
 

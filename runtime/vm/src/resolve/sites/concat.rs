@@ -3,9 +3,9 @@
 use tubruk_classfile::{Constant, Kind, MethodDescriptor, Mutf8};
 
 use super::{Attempt, Site, Stop, require};
-use crate::resolve::bridge::{Bridge, Local, declared, op};
 use crate::known::STRING;
 use crate::resolve::Call;
+use crate::resolve::bridge::{Bridge, Local, declared, op};
 use crate::{Result, Thread};
 
 crate::known! {

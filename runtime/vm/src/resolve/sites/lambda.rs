@@ -4,11 +4,11 @@ use tubruk_classfile::Constant;
 
 use super::spun::{self, Origin};
 use super::{Attempt, ByJdk, Site, Stop, require};
+use crate::cache::Digest;
+use crate::object::allocate;
 use crate::resolve::bridge::{Bridge, op};
 use crate::resolve::dynamic::handle_target;
-use crate::cache::Digest;
 use crate::resolve::kept::Recipe;
-use crate::object::allocate;
 use crate::resolve::{self, Call, access};
 use crate::{ClassRef, MethodRef, Result, Thread, known};
 
@@ -37,7 +37,7 @@ fn recipe(thread: &mut Thread, site: &Site, bootstrap: &str) -> Attempt<Recipe> 
                 require(!kind.is_field() && named.is_interface() == reference.is_interface)?;
                 classes.extend(site.types(thread, reference.descriptor)?);
                 let method = handle_target(thread, host, named, kind, reference)?;
- require(!method.is_signature_polymorphic())?;
+                require(!method.is_signature_polymorphic())?;
                 recipe.add_number(method.flags.into());
                 classes.extend([named, method.holder()]);
             }

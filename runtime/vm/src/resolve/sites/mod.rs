@@ -14,8 +14,8 @@ use tubruk_classfile::{Constant, HandleKind, MethodDescriptor, Mutf8};
 pub use spun::note_spun_class;
 
 use super::Call;
-use super::kept::is_jdk_standard;
 use super::dynamic::accessible_type;
+use super::kept::is_jdk_standard;
 use crate::{ClassRef, Result, Thread, Thrown};
 
 struct Site {

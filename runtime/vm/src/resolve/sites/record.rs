@@ -3,10 +3,10 @@
 use tubruk_classfile::{Constant, FieldType, HandleKind, Kind, Mutf8};
 
 use super::{Attempt, Site, Stop, concat, require};
-use crate::resolve::bridge::{Bridge, Local, declared, op};
 use crate::class::Signature;
 use crate::object::boxes;
 use crate::resolve::Call;
+use crate::resolve::bridge::{Bridge, Local, declared, op};
 use crate::resolve::dynamic::accessible_type;
 use crate::{ClassRef, FieldRef, Result, Thread};
 
