@@ -50,9 +50,8 @@ impl Discretion {
 
     fn is_evident(&mut self, id: ObjectId, object: Handle, offset: u32) -> bool {
         let class = object.class();
-        if self.is_literal(id) {
-            return true;
-        } else if class.loader.is_boot() && class.name().as_bytes().starts_with(VALUE_LAYOUTS) {
+        let is_value_layout = class.loader.is_boot() && class.name().as_bytes().starts_with(VALUE_LAYOUTS);
+        if self.is_literal(id) || is_value_layout {
             return true;
         } else if class.is_array() {
             return offset as usize == ARRAY_LENGTH && self.evident_lengths.contains(&id);
