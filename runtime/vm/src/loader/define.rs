@@ -43,11 +43,22 @@ pub fn define(thread: &mut Thread, loader: &'static Loader, bytes: Vec<u8>, sour
         return define_or_share(thread, loader, bytes.into(), source, false)
             .inspect(|it| replay::note(Event::Supplied(it)));
     };
+    if let Some(earlier) = loader.find_loaded(name).filter(|_| !is_called_by_builtin_loader(thread)) {
+        return duplicate(thread, loader, earlier);
+    }
     // A class of the JDK has one content, whoever has read it.
     let in_image = matches!(place, Place::Module(_)).then(|| place.read(name)).flatten();
     let bytes = in_image.filter(|it| *it.bytes == bytes).unwrap_or_else(|| bytes.into());
     // The loader's lock does not keep another thread from defining the class directly.
     define_or_share(thread, loader, bytes, source, true).inspect(|class| Precedent::set(place, class, source))
+}
+
+/// A program can also reach a loader's `defineClass`, by reflection.
+fn is_called_by_builtin_loader(thread: &Thread) -> bool {
+    let is_passing_on =
+        |class: &ClassRef| class.name() == "java/lang/ClassLoader" || class.name() == "java/security/SecureClassLoader";
+    let caller = exec::frames(thread).map(|frame| frame.method.holder()).find(|class| !is_passing_on(class));
+    caller.is_some_and(|class| class.name() == "jdk/internal/loader/BuiltinClassLoader")
 }
 
 /// With `may_share`, a thread that loses the race to define the class gets the winner's.
