@@ -59,7 +59,7 @@ impl Pipeline {
     /// A method that cannot be compiled stays interpreted. Makes local handles.
     pub fn run(&mut self, thread: &mut Thread, request: Request) {
         // A request may have raced with the end of the last one.
-        if request.tier == Tier::First && compiled::code_for(thread, request.method, request.loop_entry).is_some() {
+        if is_needless(thread, request) {
             return;
         }
         let plan = crate::timetable::adjust(promotion::plan(request));
@@ -110,7 +110,7 @@ impl Pipeline {
         let facts = facts.filter(|_| request.tier != Tier::Probing);
         let version = facts.and_then(|facts| stored::store(thread, request, &mut known, facts, &compiled));
         // Stored code may have come meanwhile.
-        if compiled::code_for(thread, request.method, request.loop_entry).is_some_and(|_| request.tier == Tier::First) {
+        if is_needless(thread, request) {
             return Ok(());
         }
         let bindings = Bindings {
@@ -138,6 +138,11 @@ impl Pipeline {
         }
         Ok(())
     }
+}
+
+/// Any code will do for the first tier.
+fn is_needless(thread: &Thread, request: Request) -> bool {
+    request.tier == Tier::First && compiled::code_for(thread, request.method, request.loop_entry).is_some()
 }
 
 fn install_routines() -> Result<Vec<usize>, tubruk_codegen::Error> {

@@ -6,7 +6,6 @@ use tubruk_abi::ShapeKind;
 use tubruk_abi::object::ARRAY_LENGTH;
 use tubruk_classfile::{Kind, Mutf8, self_evident_statics};
 use tubruk_ir::ObjectId;
-use tubruk_vm::class::Signature;
 use tubruk_vm::{Class, ClassRef, FieldRef, Handle};
 
 use super::{lookup, traits};
@@ -66,7 +65,7 @@ impl Discretion {
     fn is_evident_static(&mut self, field: FieldRef) -> bool {
         let holder = field.holder();
         let analyse = || {
-            let initializer = holder.find_method(Signature::of("<clinit>", "()V")).and_then(|method| method.body());
+            let initializer = holder.initializer().and_then(|method| method.body());
             initializer.map_or_else(Vec::new, |body| self_evident_statics(&body))
         };
         let is_layout = holder.loader.is_boot() && holder.name().as_bytes().starts_with(b"jdk/internal/misc/Unsafe");

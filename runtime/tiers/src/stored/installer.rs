@@ -196,7 +196,7 @@ fn pursue(thread: &mut Thread, candidate: Candidate) {
     let is_unannounced = match obstacle {
         // Another thread may have listed the class meanwhile.
         Obstacle::Undefined(fingerprint) => names::is_loaded(fingerprint),
-        Obstacle::Uninitialized(class) => class.is_initialized() || !class.has_initializer(),
+        Obstacle::Uninitialized(class) => class.is_initialized() || class.initializer().is_none(),
         _ => true,
     };
     if is_unannounced && candidate.retries < MAX_RETRIES {

@@ -28,7 +28,7 @@ use tubruk_vm::compiled::{self, Cause};
 use tubruk_vm::{Class, ClassRef, MethodRef, Thread, thread, vm};
 
 pub use installer::supply;
-pub use versions::Version;
+pub use versions::{Version, installed};
 
 use crate::events::Name;
 use crate::oracle::Symbols;
@@ -169,11 +169,6 @@ pub fn store(
         is_borrowed,
     };
     Some(versions::add(method, version))
-}
-
-/// The code that this run has stored as `version` is installed.
-pub fn installed(method: MethodRef, code: &Code, version: Version) {
-    versions::installed(method, code, version);
 }
 
 pub fn replaced(method: MethodRef, code: &Code, successor: &Code) {

@@ -23,13 +23,9 @@ pub struct ClassName {
     dimensions: u8,
 }
 
-fn innermost(class: ClassRef) -> ClassRef {
-    class.element().map_or(class, innermost)
-}
-
 impl ClassName {
     pub fn of(class: ClassRef) -> ClassName {
-        let (element, dimensions) = (innermost(class), class.dimensions() as u8);
+        let (element, dimensions) = (class.innermost_element(), class.dimensions() as u8);
         let fingerprint = element.fingerprint();
         let earlier = || CLASSES.lock().get(&fingerprint)?.iter().position(|&twin| twin == element);
         let twin = element.is_hidden.then(earlier).flatten().unwrap_or(0) as u16;
@@ -37,7 +33,8 @@ impl ClassName {
     }
 
     pub fn fits(self, class: ClassRef) -> bool {
-        class.dimensions() == usize::from(self.dimensions) && innermost(class).fingerprint() == self.fingerprint
+        class.dimensions() == usize::from(self.dimensions)
+            && class.innermost_element().fingerprint() == self.fingerprint
     }
 
     /// The class, or for an array its innermost element, that code of `loader` most likely means.

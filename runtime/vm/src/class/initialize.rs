@@ -131,11 +131,7 @@ impl Class {
         self.methods.iter().any(|method| !method.is_abstract() && !method.is_static())
     }
 
-    pub fn has_initializer(&self) -> bool {
-        self.initializer().is_some()
-    }
-
-    fn initializer(&self) -> Option<MethodRef> {
+    pub fn initializer(&self) -> Option<MethodRef> {
         self.find_method(Signature::of("<clinit>", "()V")).filter(|method| method.is_static())
     }
 

@@ -69,12 +69,6 @@ pub fn targets(class: ClassRef, method: MethodRef) -> Targets {
     }
 }
 
-/// The one class that implements `interface` at present.
-pub fn sole_implementor(interface: ClassRef) -> Option<ClassRef> {
-    let mut all = instantiable_subtypes(interface)?;
-    all.next().filter(|_| all.next().is_none())
-}
-
 /// An assumption as it is kept.
 pub(super) enum Dependency {
     Dispatch(ClassRef, MethodRef, MethodRef),

@@ -16,7 +16,7 @@ use std::time::Duration;
 use tubruk_code::{Code, Trap};
 
 pub(crate) use assumptions::class_linked;
-pub use assumptions::{Assumption, Targets, set_call_site_target, sole_implementor, targets};
+pub use assumptions::{Assumption, Targets, set_call_site_target, targets};
 pub use history::MethodState;
 pub(crate) use keepers::keeper;
 pub use registry::{Bindings, InstallError, code_for, current_code, install, is_current, loop_code};
